@@ -1,0 +1,237 @@
+# The pipeline. Settings are in params.yaml; this file rarely needs an edit.
+#
+# Videos are never a dependency or an out. A stage depends on the library modules that it imports,
+# which tests/test_stage_deps.py checks. An out with `persist` is read by its own stage before it
+# is replaced, so that a colleague who has pulled it needs no videos and no encoder.
+vars:
+  - lib: pipeline/lowshot
+
+stages:
+  download:
+    cmd: python stages/download.py artifacts/manifest.parquet
+    params: [download, ingest.videos]
+    deps:
+      - stages/download.py
+      - &stage stages/_stage.py
+      - &base ${lib}/base
+      - &params ${lib}/workspace/params.py
+      - ${lib}/workspace/local.py
+      - ${lib}/datasets
+    outs:
+      - artifacts/manifest.parquet: {persist: true}
+
+  ingest:
+    cmd: python stages/ingest.py artifacts/manifest.parquet artifacts/clips.parquet artifacts/pins.json
+    always_changed: true
+    params: [ingest.group_pattern]
+    deps: [artifacts/manifest.parquet]
+    outs:
+      - artifacts/clips.parquet: {persist: true}
+      - artifacts/pins.json: {persist: true}
+
+  sample:
+    cmd: python stages/sample.py artifacts/clips.parquet artifacts/samples.parquet
+    params: [sample]
+    deps:
+      - artifacts/clips.parquet
+      - stages/sample.py
+      - *stage
+      - *base
+      - *params
+      - ${lib}/workspace/local.py
+      - ${lib}/datasets
+      - ${lib}/video
+      - ${lib}/extraction/reading.py
+      - ${lib}/extraction/survey.py
+    outs:
+      - artifacts/samples.parquet: {persist: true}
+
+  split:
+    cmd: python stages/split.py artifacts/samples.parquet artifacts/split.parquet
+    params: [split]
+    deps:
+      - artifacts/samples.parquet
+      - stages/split.py
+      - *stage
+      - *base
+      - *params
+      - ${lib}/datasets/clips.py
+      - ${lib}/splits/meta.py
+    outs: [artifacts/split.parquet]
+
+  check:
+    cmd: python stages/check.py artifacts/split.parquet artifacts/pins.json artifacts/check.txt
+    params:
+      - features
+      - text
+      - episodes
+      - train
+      - experiments
+    deps:
+      - artifacts/split.parquet
+      - artifacts/pins.json
+      - stages/check.py
+      - *stage
+      - ${lib}
+    outs: [artifacts/check.txt]
+
+  features:
+    foreach: ${features}
+    do:
+      cmd: >-
+        python stages/features.py "${key}" artifacts/samples.parquet artifacts/pins.json
+        "artifacts/features/${key}.h5"
+      params:
+        - features.${key}
+        - artifacts/pins.json: ["features.${key}"]
+      deps:
+        - artifacts/check.txt
+        - artifacts/samples.parquet
+        - stages/features.py
+        - *stage
+        - *base
+        - *params
+        - ${lib}/workspace/local.py
+        - ${lib}/workspace/pins.py
+        - ${lib}/datasets
+        - ${lib}/video
+        - ${lib}/encoders
+        - ${lib}/store
+        - ${lib}/extraction
+      outs:
+        - artifacts/features/${key}.h5: {persist: true}
+
+  text:
+    foreach: ${text}
+    do:
+      cmd: >-
+        python stages/text.py "${key}" artifacts/samples.parquet artifacts/pins.json
+        "artifacts/text/${key}.h5"
+      params:
+        - text.${key}
+        - artifacts/pins.json: ["text.${key}"]
+      deps:
+        - artifacts/check.txt
+        - artifacts/samples.parquet
+        - stages/text.py
+        - *stage
+        - *base
+        - *params
+        - ${lib}/workspace/pins.py
+        - ${lib}/datasets
+        - ${lib}/video
+        - ${lib}/encoders
+        - ${lib}/store
+        - ${lib}/extraction
+      outs:
+        - artifacts/text/${key}.h5: {persist: true}
+
+  episodes:
+    cmd: python stages/episodes.py artifacts/split.parquet artifacts/plan.json artifacts/episodes.safetensors
+    params: [episodes]
+    deps:
+      - artifacts/check.txt
+      - artifacts/split.parquet
+      - stages/episodes.py
+      - *stage
+      - *base
+      - *params
+      - ${lib}/datasets/clips.py
+      - ${lib}/splits
+    outs: [artifacts/plan.json, artifacts/episodes.safetensors]
+
+  train:
+    foreach: ${experiments}
+    do:
+      cmd: >-
+        python stages/train.py "${key}" artifacts/split.parquet artifacts/plan.json
+        "artifacts/features/${item.features}.h5" "artifacts/text/${item.text}.h5"
+        "artifacts/models/${key}.safetensors"
+      params:
+        - train
+        - experiments.${key}
+      deps:
+        - artifacts/split.parquet
+        - artifacts/plan.json
+        - artifacts/features/${item.features}.h5
+        - artifacts/text/${item.text}.h5
+        - stages/train.py
+        - *stage
+        - *base
+        - *params
+        - ${lib}/datasets/clips.py
+        - ${lib}/store/feature_file.py
+        - ${lib}/splits
+        - ${lib}/training
+        - ${lib}/heads
+        - ${lib}/evaluation
+      outs:
+        - artifacts/models/${key}.safetensors
+
+  evaluate:
+    foreach: ${experiments}
+    do:
+      cmd: >-
+        python stages/evaluate.py "${key}" "artifacts/models/${key}.safetensors"
+        artifacts/episodes.safetensors
+        "artifacts/features/${item.features}.h5" "artifacts/text/${item.text}.h5"
+        "artifacts/results/${key}.safetensors"
+      params:
+        - experiments.${key}
+      deps:
+        - artifacts/models/${key}.safetensors
+        - artifacts/episodes.safetensors
+        - artifacts/features/${item.features}.h5
+        - artifacts/text/${item.text}.h5
+        - stages/evaluate.py
+        - *stage
+        - *base
+        - *params
+        - ${lib}/datasets/clips.py
+        - ${lib}/store/feature_file.py
+        - ${lib}/splits
+        - ${lib}/training
+        - ${lib}/heads
+        - ${lib}/evaluation
+      outs:
+        - artifacts/results/${key}.safetensors
+
+  report:
+    cmd: >-
+      python stages/report.py artifacts/clips.parquet artifacts/samples.parquet
+      artifacts/split.parquet artifacts/episodes.safetensors artifacts/results reports
+    params: [experiments]
+    deps:
+      - artifacts/clips.parquet
+      - artifacts/samples.parquet
+      - artifacts/split.parquet
+      - artifacts/episodes.safetensors
+      - artifacts/results
+      - stages/report.py
+      - *stage
+      - ${lib}
+    outs:
+      - reports/index.html
+      - reports/report.md
+      - reports/tables
+      - reports/figures
+      - reports/plots
+    metrics:
+      - reports/metrics.json: {cache: false}
+
+plots:
+  - reports/plots/shots.json:
+      title: Accuracy by shots
+      template: pipeline/lowshot/report/templates/lines.json
+      x: shot
+      y: accuracy
+  - reports/plots/training.json:
+      title: Validation accuracy in training
+      template: pipeline/lowshot/report/templates/lines.json
+      x: epoch
+      y: validation
+  - reports/plots/classes.json:
+      title: Accuracy for each test class
+      template: pipeline/lowshot/report/templates/dots.json
+      x: accuracy
+      y: class

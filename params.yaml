@@ -1,0 +1,86 @@
+# Edit this file and run `dvc repro`: only what an edit affects runs again.
+# `lowshot preset NAME` replaces whole sections. docs/params.md lists every key and default.
+
+# A dataset that lowshot puts into data/DATASET.
+#   dataset          none or demo
+#   clips_per_class  the size of the demo
+download:
+  dataset: demo
+  clips_per_class: 10
+  seed: 0
+
+# The videos.
+#   videos         a folder with a subfolder for each class, or a CSV list
+#   group_pattern  a regular expression that finds a clip's source in its file name, such as
+#                  '^(cam\d+)_'. With null, the names of UCF, HMDB and Kinetics are recognised.
+ingest:
+  videos: data/demo
+  group_pattern: null
+
+# A first pass over every clip, which finds the unusable ones.
+#   max_skipped  the stage fails above this share of unusable clips
+sample:
+  frames: 16
+  max_skipped: 0.05
+
+# Which classes are for training, validation and testing.
+#   method   random; column (the list's split column); auto (column if it parts the classes)
+#   classes  the three counts for a random split; null chooses them
+split:
+  method: auto
+  classes: [7, 3, 5]
+  seed: 0
+
+# Visual features, one entry for each encoder.
+#   model      densenet201, vit, siglip2, dinov2, a timm or transformers id, or a local folder
+#   frames     for each clip (16)
+#   precision  fast (the default) or exact (fp32)
+#   crop       none (frames are resized whole; the default) or center
+features:
+  densenet201: {model: densenet201}
+  siglip2: {model: siglip2}
+
+# Text features. `none` stands for no text, and must stay.
+#   model      bert, siglip2, a transformers id, or a local folder
+#   source     names (of the classes; the default), tags (each clip's text) or tags-without-name
+#   templates  wordings of a class name, such as ['a video of {}.']
+text:
+  none: {}
+  siglip2: {model: siglip2}
+  bert: {model: bert, source: tags}
+  bert-no-name: {model: bert, source: tags-without-name}
+
+# The test episodes, the same for every experiment.
+#   shots   0 is zero-shot
+#   groups  disjoint (support and query never share a source), ignore (as in the literature), or both
+#   fit     true lowers ways, shots and queries to what the test classes can fill, and says so
+episodes:
+  ways: [5]
+  shots: [0, 1, 3, 5]
+  queries: 3
+  episodes: 300
+  trials: 10
+  groups: [disjoint]
+  fit: false
+  seed: 0
+
+# For the methods that train on base classes.
+#   seeds     a model is trained for each, and the results are averaged
+#   per_task  true trains a model for each way and shot; false, one few-shot and one zero-shot
+train:
+  epochs: 20
+  episodes_per_epoch: 10
+  validation_episodes: 200
+  seeds: [0]
+  per_task: false
+
+# Each experiment names a method, one entry of `features` and one of `text`.
+#   method   prototypes, text, cada-vae or ss-cada-vae
+#   options  the method's own. A list is a sweep, as in {gamma: [0.25, 0.5, 1]}
+experiments:
+  prototypes-densenet201: {method: prototypes, features: densenet201, text: none}
+  prototypes-siglip2: {method: prototypes, features: siglip2, text: none}
+  names-siglip2: {method: text, features: siglip2, text: siglip2}
+  cada-vae: {method: cada-vae, features: densenet201, text: bert}
+  ss-cada-vae: {method: ss-cada-vae, features: densenet201, text: bert, options: {gamma: 1}}
+  ss-cada-vae-no-name: {method: ss-cada-vae, features: densenet201, text: bert-no-name}

@@ -1,0 +1,3 @@
+from lowshot.cli.main import main
+
+main()

@@ -1,0 +1,29 @@
+"""Messages and progress bars. Both go to standard error, which leaves standard output to data."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
+    """A bar with rate and time left, shown once the work takes a while. Yields `advance(n)`."""
+    from tqdm import tqdm
+
+    # In a log, each refresh is another line.
+    pause_s = 0.2 if sys.stderr.isatty() else 20.0
+    with tqdm(
+        desc=title,
+        total=total,
+        unit=unit if unit == "B" else f" {unit}",
+        unit_scale=unit == "B",
+        delay=1.0,
+        mininterval=pause_s,
+        maxinterval=max(pause_s, 10.0),
+        smoothing=0.05,
+    ) as bar:
+        yield bar.update

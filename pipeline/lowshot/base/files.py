@@ -1,0 +1,82 @@
+"""Writing files so that a reader never sees half of one, and the cache folder."""
+
+import glob
+import json
+import os
+import shutil
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import psutil
+
+from lowshot.base.errors import LowshotError
+
+
+def cache_root() -> Path:
+    """The folder for everything that can be made again: `LOWSHOT_CACHE`, or the user's cache."""
+    named = os.environ.get("LOWSHOT_CACHE")
+    return Path(named).expanduser().absolute() if named else platformdirs.user_cache_path("lowshot")
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def abandoned(partial: Path) -> bool:
+    """Whether a temporary file's writer ran on this machine and is gone."""
+    host, _, rest = partial.name.rpartition("~")[2].partition("+")
+    pid = rest.partition("+")[0]
+    return host == socket.gethostname() and pid.isdigit() and not psutil.pid_exists(int(pid))
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary name beside `path`, for a file or a folder, and rename it on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    stem = f".{path.name[:80]}~"
+    writer = f"{socket.gethostname()}+{os.getpid()}+{threading.get_native_id()}"
+    partial = path.with_name(f"{stem}{writer}.partial")
+    if path.exists():
+        for left in filter(abandoned, path.parent.glob(f"{glob.escape(stem)}*.partial")):
+            remove(left)
+    try:
+        yield partial
+        if partial.is_dir():
+            remove(path)
+        else:
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        remove(partial)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise LowshotError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise LowshotError(f"{path} is not valid JSON: {error}.") from None

@@ -1,0 +1,38 @@
+"""Parquet tables of records, with a format version and a few facts about the whole."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lowshot.base.errors import LowshotError, first_line
+from lowshot.base.files import atomic
+
+FORMAT_VERSION = 1
+
+
+def write_table(
+    path: Path, columns: Mapping[str, Sequence[Any]], about: Mapping[str, Any] | None = None
+) -> None:
+    metadata = json.dumps({"format_version": FORMAT_VERSION, **(about or {})}, sort_keys=True)
+    with atomic(path) as partial:
+        table = pa.table(dict(columns), metadata={"lowshot": metadata})
+        pq.write_table(table, partial, write_page_checksum=True)
+
+
+def read_table(path: Path) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    with path.open("rb") as file:
+        try:
+            table = pq.ParquetFile(file, page_checksum_verification=True).read(use_threads=False)
+            about = json.loads((table.schema.metadata or {})[b"lowshot"])
+        except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+            raise LowshotError(
+                f"{path} is damaged ({first_line(error)}). Restore it with `dvc checkout --force`, "
+                "or delete it and run `dvc repro`."
+            ) from None
+    if about["format_version"] > FORMAT_VERSION:
+        raise LowshotError(f"{path} was written by a newer lowshot. Upgrade to read it.")
+    return table.to_pydict(), about

@@ -1,0 +1,154 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import lowshot
+from lowshot.base.console import say
+from lowshot.base.errors import clean_exit
+from lowshot.cli import cache
+
+app = typer.Typer(
+    help="Classify videos from a few examples, or from class names alone.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Videos = Annotated[Path | None, Option(help="A folder of class folders, or a CSV list.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(lowshot.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")] = Path(),
+    preset: Annotated[str | None, Option(help="Default: demo, or folder with --videos.")] = None,
+    videos: Videos = None,
+    update: Annotated[
+        bool, Option("--update", help="Refresh a workspace's code. Keeps params.yaml.")
+    ] = False,
+) -> None:
+    """Make a workspace in which `dvc repro` runs."""
+    from lowshot.workspace.setup import init_workspace
+
+    init_workspace(folder, preset, videos, update=update)
+
+
+@app.command()
+def preset(
+    name: Annotated[str, Argument(help="demo, folder or paper.")], videos: Videos = None
+) -> None:
+    """Replace sections of this workspace's params.yaml with a preset's."""
+    from lowshot.workspace.presets import apply_preset
+
+    apply_preset(Path(), name, videos)
+    say("Next: dvc repro")
+
+
+@app.command("videos")
+def locate_videos(
+    path: Annotated[Path | None, Argument(help="The folder or list on this machine.")] = None,
+    download: Annotated[
+        bool, Option("--download", help="Get the videos of a dataset that lowshot can download.")
+    ] = False,
+) -> None:
+    """Show or set where this workspace's videos are on this machine."""
+    from lowshot.workspace.videos import manage_videos
+
+    print(manage_videos(path, download=download))
+
+
+@app.command()
+def extract(
+    videos: Annotated[Path, Argument(help="A folder, a CSV list or one video.")],
+    encoder: Annotated[
+        str,
+        Option(help="densenet201, vit, siglip2, dinov2, a timm or transformers id, or a folder."),
+    ],
+    out: Annotated[Path, Option(help="The HDF5 file to write.")],
+    frames: Annotated[int, Option(help="Frames a clip.")] = 16,
+    precision: Annotated[str, Option(help="fast, or exact for fp32.")] = "fast",
+    crop: Annotated[str, Option(help="none resizes frames whole; center crops a square.")] = "none",
+    group_pattern: Annotated[
+        str | None, Option(help="A regular expression that finds the source in a file's name.")
+    ] = None,
+    max_skipped: Annotated[float, Option(help="Fail above this share of unusable clips.")] = 0.05,
+) -> None:
+    """Write the features of videos to a file."""
+    features = lowshot.extract(
+        videos,
+        encoder,
+        out,
+        frames=frames,
+        precision=precision,
+        crop=crop,
+        group_pattern=group_pattern,
+        max_skipped=max_skipped,
+    )
+    say("Wrote {}: {} clips x {} frames x {} values.".format(out, *features.shape))
+
+
+@app.command()
+def evaluate(
+    features: Annotated[Path, Argument(help="A file from `lowshot extract`.")],
+    method: Annotated[str, Option(help="prototypes or text.")] = "prototypes",
+    way: Annotated[int, Option(help="Classes an episode.")] = 5,
+    shot: Annotated[int, Option(help="Examples a class; 0 is zero-shot.")] = 1,
+    queries: Annotated[int, Option(help="Query clips a class.")] = 15,
+    episodes: int = 3000,
+    seed: int = 0,
+    groups: Annotated[
+        str, Option(help="disjoint, or ignore to let support and query share a source video.")
+    ] = "disjoint",
+    text_encoder: Annotated[
+        str | None, Option(help="Where the features' encoder is, if the file cannot tell.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score a method that needs no training on episodes from a feature file."""
+    result = lowshot.evaluate(
+        features,
+        method,
+        way=way,
+        shot=shot,
+        queries=queries,
+        episodes=episodes,
+        seed=seed,
+        groups=groups,
+        text_encoder=text_encoder,
+    )
+    if as_json:
+        print(json.dumps(dataclasses.asdict(result)))
+    else:
+        print(
+            f"{method}, {way}-way {shot}-shot: {result.accuracy:.1f}% +- {result.ci95:.1f} over "
+            f"source groups (+- {result.ci95_episodes:.1f} over {episodes} episodes)"
+        )
+
+
+app.add_typer(cache.app, name="cache")
+
+
+def main() -> None:
+    with clean_exit():
+        app(prog_name="lowshot")

@@ -1,0 +1,1 @@
+"""Where clips come from. Every source ends in the same clip table."""

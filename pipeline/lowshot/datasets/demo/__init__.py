@@ -1,0 +1,1 @@
+"""The generated demo: articulated figures, drawn into real MP4 files."""

@@ -1,0 +1,87 @@
+"""From what the user names (a folder, a list or one video) to the clip table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lowshot.base.console import say
+from lowshot.base.errors import LowshotError, some
+from lowshot.base.hashes import remembered_hashes
+from lowshot.base.sheets import clean
+from lowshot.datasets.clips import Clip, Key
+from lowshot.datasets.folder import scan_folder
+from lowshot.datasets.groups import assign_groups
+from lowshot.datasets.listing import LIST_SUFFIXES, read_list
+
+
+def root_of(videos: Path) -> Path:
+    """The folder that the clips' paths are relative to."""
+    return videos if videos.is_dir() else videos.parent
+
+
+def _one_spelling(clips: list[Clip]) -> list[Clip]:
+    """Labels and listed groups that differ only in letter case are the same."""
+
+    def commonest(names: list[str]) -> dict[str, str]:
+        ranked = sorted(Counter(names).items(), key=lambda item: (item[1], item[0]))
+        chosen = {name.casefold(): name for name, _ in ranked}
+        return {
+            name: chosen[name.casefold()] for name, _ in ranked if chosen[name.casefold()] != name
+        }
+
+    labels = commonest([clip.label for clip in clips])
+    groups = commonest([clip.listed_group for clip in clips])
+    if not labels and not groups:
+        return clips
+    say("Reading " + some(f"'{old}' as '{new}'" for old, new in (labels | groups).items()) + ".")
+    return [
+        replace(
+            clip,
+            label=labels.get(clip.label, clip.label),
+            listed_group=groups.get(clip.listed_group, clip.listed_group),
+        )
+        for clip in clips
+    ]
+
+
+def list_clips(videos: Path) -> list[Clip]:
+    """The clips in order of id, without hashes or groups. No video is opened."""
+    if videos.is_dir():
+        clips = scan_folder(videos)
+    elif not videos.exists():
+        raise LowshotError(f"{videos} does not exist. Give a folder, a CSV list or a video.")
+    elif videos.suffix.lower() in LIST_SUFFIXES:
+        clips = read_list(videos)
+    elif videos.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise LowshotError(f"{videos} is a spreadsheet. Save it as CSV (UTF-8).")
+    else:
+        clips = [Clip(clean(videos.name), videos.name)]
+    if twins := [name for name, n in Counter(clip.clip_id for clip in clips).items() if n > 1]:
+        raise LowshotError(f"{videos} has two files that read as {twins[0]}. Rename one.")
+    return _one_spelling(sorted(clips, key=lambda clip: clip.clip_id))
+
+
+def with_hashes(clips: Sequence[Clip], root: Path) -> list[Clip]:
+    hashes = remembered_hashes(root, (clip.path for clip in clips))
+    return [replace(clip, sha256=hashes[clip.path]) for clip in clips]
+
+
+def warn_of_twins(clips: Sequence[Clip]) -> None:
+    first: dict[Key, Clip] = {}
+    twins = [
+        f"{other.clip_id} = {clip.clip_id}"
+        for clip in clips
+        if clip.sha256 and (other := first.setdefault(clip.key, clip)).label != clip.label
+    ]
+    if twins:
+        say(f"Warning: the same video has two labels: {some(twins, 3)}.")
+
+
+def read_source(videos: Path, group_pattern: str | None) -> list[Clip]:
+    clips = list_clips(videos)
+    if not clips:
+        raise LowshotError(f"{videos} holds no videos.")
+    clips = assign_groups(with_hashes(clips, root_of(videos)), group_pattern)
+    warn_of_twins(clips)
+    return clips

@@ -1,0 +1,1 @@
+"""Frozen visual and text models, and the runtimes that run them."""

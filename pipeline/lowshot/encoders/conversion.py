@@ -1,0 +1,47 @@
+"""Turning a PyTorch encoder into OpenVINO models, fastest first, and checking them against it."""
+
+import contextlib
+import io
+import platform
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import openvino as ov
+import torch
+
+from lowshot.encoders.graph import simplify_gelu, skip_unread_tokens
+from lowshot.encoders.int8 import quantize_linear_layers
+from lowshot.encoders.probes import faithful, probe_frames
+from lowshot.encoders.visual_model import load_frame_encoder
+from lowshot.encoders.weights import Weights
+
+
+class Converter:
+    def __init__(self, weights: Weights) -> None:
+        self.encoder = load_frame_encoder(weights)
+        self.probes = probe_frames(self.encoder.size)
+        self.exact = self.encoder(torch.from_numpy(self.probes)).numpy()
+
+    def candidates(self) -> Iterator[tuple[str, ov.Model]]:
+        example = torch.from_numpy(self.probes[:1])
+        try:
+            # Tracing warns of every fixed shape, and the converter prints notes to standard output.
+            with (
+                warnings.catch_warnings(action="ignore"),
+                contextlib.redirect_stdout(io.StringIO()),
+            ):
+                traced = torch.jit.trace(self.encoder, example, check_trace=False)
+                model = ov.convert_model(traced, example_input=example, input=[*example.shape])
+        except Exception:  # Not every architecture can be traced; PyTorch runs those.
+            return
+        skip_unread_tokens(model)
+        if platform.machine().lower() in {"x86_64", "amd64"}:
+            quantized = model.clone()
+            if quantize_linear_layers(quantized):
+                simplify_gelu(quantized)
+                yield "openvino-int8", quantized
+        yield "openvino-fp32", model
+
+    def accepts(self, encode: Callable[[Iterable[np.ndarray]], Iterable[np.ndarray]]) -> bool:
+        return faithful(np.stack(list(encode(self.probes))), self.exact)

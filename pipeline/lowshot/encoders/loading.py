@@ -1,0 +1,35 @@
+"""Loading a transformers model quietly, in fp32, and only if all its weights are there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lowshot.base.errors import LowshotError, first_line, some
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """A model folder is the user's input, and the libraries fail on a bad one in many ways."""
+    try:
+        yield
+    except LowshotError:
+        raise
+    except Exception as error:
+        raise LowshotError(f"cannot load the encoder '{name}': {first_line(error)}") from None
+
+
+def load_transformer(folder: Path) -> tuple[Any, bool]:
+    """The model, and whether its pooling layer was trained. Untrained, it would give noise."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model, info = transformers.AutoModel.from_pretrained(
+        folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+    )
+    if missing := sorted(key for key in info["missing_keys"] if "pooler" not in key):
+        raise ValueError(f"its files lack the weights {some(missing, 3)}")
+    return model.eval(), not info["missing_keys"]

@@ -1,0 +1,105 @@
+"""The fast CPU path: OpenVINO, with one single-threaded stream for each core."""
+
+import platform
+import queue
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+
+from lowshot.base.console import say
+from lowshot.base.errors import LowshotError
+from lowshot.base.files import atomic, cache_root, read_json, write_json
+from lowshot.base.hashes import hash_content, hash_value, remembered_hash
+from lowshot.base.threads import ordered_map, worker_count
+from lowshot.encoders.recipe import VISUAL_VERSION
+from lowshot.encoders.weights import Weights
+
+# Raise it when the conversion changes, so that models are converted again.
+_CONVERSION_VERSION = 1
+
+
+class OpenVinoRuntime:
+    def __init__(self, model: ov.Model | Path, name: str) -> None:
+        self.name = name
+        self.streams = worker_count()
+        config = {
+            "NUM_STREAMS": self.streams,
+            "INFERENCE_NUM_THREADS": self.streams,
+            # By default some processors compute in 16 bits, or quantize on their own.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+            # Pinned threads of two runs on one machine would share cores and leave others idle.
+            "ENABLE_CPU_PINNING": False,
+        }
+        compiled = ov.Core().compile_model(model, "CPU", config)
+        self.size = compiled.input(0).shape[1]
+        self._idle: queue.SimpleQueue[ov.InferRequest] = queue.SimpleQueue()
+        for _ in range(self.streams):
+            self._idle.put(compiled.create_infer_request())
+
+    def _infer(self, frame: np.ndarray) -> np.ndarray:
+        request = self._idle.get()
+        try:
+            request.start_async(frame[None])
+            request.wait()
+            return request.get_output_tensor(0).data[0].copy()
+        finally:
+            self._idle.put(request)
+
+    def encode(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        return ordered_map(self._infer, frames, self.streams)
+
+
+def _folder(weights: Weights) -> Path:
+    """A conversion was checked on one kind of processor, so it is used on that kind only."""
+    core = ov.Core()
+    key = [
+        weights.revision,
+        VISUAL_VERSION,
+        _CONVERSION_VERSION,
+        ov.__version__,
+        platform.machine(),
+        core.get_property("CPU", "FULL_DEVICE_NAME"),
+        core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
+    ]
+    return cache_root() / "models" / f"{Path(weights.model).name}-{hash_value(key)[:16]}"
+
+
+def _open_stored(folder: Path) -> OpenVinoRuntime | None:
+    about = read_json(folder / "about.json")
+    if about["runtime"] is None:
+        return None
+    # Damaged weights would load, and give wrong features.
+    if any(remembered_hash(folder / name) != digest for name, digest in about["files"].items()):
+        raise LowshotError(f"{folder} is damaged.")
+    return OpenVinoRuntime(folder / "model.xml", about["runtime"])
+
+
+def _store(folder: Path, name: str, model: ov.Model) -> None:
+    with atomic(folder) as partial:
+        partial.mkdir()
+        ov.save_model(model, partial / "model.xml", compress_to_fp16=False)
+        files = {path.name: hash_content(path) for path in partial.iterdir()}
+        write_json(partial / "about.json", {"runtime": name, "files": files})
+
+
+def open_converted(weights: Weights) -> OpenVinoRuntime | None:
+    """The model's fastest faithful form, converted on first use. None if it has no such form."""
+    folder = _folder(weights)
+    try:
+        return _open_stored(folder)
+    except (OSError, LowshotError):
+        say(f"Converting {weights.model} for this processor. This is done once.")
+    from lowshot.encoders.conversion import Converter
+
+    converter = Converter(weights)
+    for name, model in converter.candidates():
+        runtime = OpenVinoRuntime(model, name)
+        if converter.accepts(runtime.encode):
+            _store(folder, name, model)
+            return runtime
+    say(f"OpenVINO cannot run {weights.model} faithfully, so PyTorch will run it in fp32.")
+    write_json(folder / "about.json", {"runtime": None})
+    return None

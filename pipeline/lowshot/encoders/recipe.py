@@ -1,0 +1,45 @@
+"""Everything but the clip or text itself that decides a feature's numbers."""
+
+from typing import Any, Literal
+
+from lowshot.encoders.weights import Weights
+from lowshot.video.sampling import SAMPLER_VERSION
+
+Precision = Literal["fast", "exact"]
+Crop = Literal["none", "center"]
+
+# Raise a version when a change gives other numbers, so that cached rows are computed again.
+# tests/test_stored_values.py fails if that is forgotten.
+VISUAL_VERSION = 1
+TEXT_VERSION = 1
+
+
+def visual_recipe(
+    weights: Weights, frames: int, crop: Crop, precision: Precision
+) -> dict[str, Any]:
+    """The frame size and normalisation follow from the revision, which includes its config."""
+    return {
+        "kind": "visual",
+        "model": weights.model,
+        "revision": weights.revision,
+        "frames": frames,
+        "crop": crop,
+        "precision": precision,
+        "sampler_version": SAMPLER_VERSION,
+        "version": VISUAL_VERSION,
+    }
+
+
+def text_recipe(weights: Weights) -> dict[str, Any]:
+    return {
+        "kind": "text",
+        "model": weights.model,
+        "revision": weights.revision,
+        "version": TEXT_VERSION,
+    }
+
+
+def weights_of(recipe: dict[str, Any]) -> Weights | None:
+    if "model" in recipe and "revision" in recipe:
+        return Weights(recipe["model"], recipe["revision"])
+    return None

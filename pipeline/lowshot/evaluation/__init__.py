@@ -1,0 +1,1 @@
+"""Experiments: fitting, scoring and intervals."""

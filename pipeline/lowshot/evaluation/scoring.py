@@ -1,0 +1,86 @@
+"""Scoring an experiment on the stored test episodes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lowshot.base.arrays import read_arrays, write_arrays
+from lowshot.evaluation.experiments import Experiment
+from lowshot.evaluation.fitting import Trained
+from lowshot.evaluation.inputs import load_inputs
+from lowshot.heads.base import predict
+from lowshot.heads.prototypes import Prototypes
+from lowshot.splits.plan import Task
+from lowshot.splits.stored import StoredEpisodes
+from lowshot.store.feature_file import Features
+
+
+def baseline_task(task: Task) -> Task:
+    """Prototypes need an example, so zero-shot results are compared with one shot."""
+    return Task(task.way, max(task.shot, 1), task.groups)
+
+
+@dataclass(frozen=True)
+class Results:
+    """A result file: each query's predicted position, as (seeds, episodes, queries) arrays."""
+
+    about: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    def predictions(self, variant: int, task: Task) -> np.ndarray | None:
+        return self.arrays.get(f"{variant}/{task.name}")
+
+    def baseline(self, task: Task) -> np.ndarray:
+        """Of plain prototypes on the experiment's own features."""
+        return self.arrays[f"baseline/{baseline_task(task).name}"]
+
+    def write(self, path: Path) -> None:
+        write_arrays(path, self.arrays, self.about)
+
+
+def read_results(path: Path) -> Results:
+    arrays, about = read_arrays(path)
+    return Results(about, arrays)
+
+
+def score_experiment(
+    name: str,
+    experiment: Experiment,
+    trained: Trained,
+    stored: StoredEpisodes,
+    features: Features,
+    text: Features,
+) -> Results:
+    arrays, plan, kind = {}, stored.plan, experiment.kind
+    variants = experiment.variants(name)
+    for number, variant in enumerate(variants):
+        inputs = load_inputs(variant.head, stored.clips, features, text)
+        for task in (task for task in plan.tasks if kind.takes(task.shot)):
+            episodes = stored.of(task).with_shot(task.shot or plan.text_clips)
+            scorers = (
+                variant.head.scorer(inputs, weights, zero_shot=not task.shot)
+                for weights in trained.weights(number, task)
+            )
+            arrays[f"{number}/{task.name}"] = np.stack([predict(s, episodes) for s in scorers])
+
+    baseline = Prototypes()
+    scorer = baseline.scorer(
+        load_inputs(baseline, stored.clips, features, text), {}, zero_shot=False
+    )
+    for task in dict.fromkeys(map(baseline_task, plan.tasks)):
+        arrays[f"baseline/{task.name}"] = predict(scorer, stored.of(task).with_shot(task.shot))[
+            None
+        ]
+
+    about = {
+        **experiment.model_dump(),
+        "variants": [variant.swept for variant in variants],
+        "runs": trained.runs,
+        "few_shot_reads_text": kind.few_shot_reads_text,
+        "transductive": kind.transductive,
+        # Whether zero-shot classes were described by the support clips' own texts.
+        "reads_support_text": kind.text == "any" and any(text.clip_id),
+    }
+    return Results(about, arrays)

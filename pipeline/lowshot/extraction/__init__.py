@@ -1,0 +1,1 @@
+"""The loops that join videos, encoders and the store."""

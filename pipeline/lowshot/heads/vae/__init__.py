@@ -1,0 +1,1 @@
+"""The parts of CADA-VAE and SS-CADA-VAE that need PyTorch."""

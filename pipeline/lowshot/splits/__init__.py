@@ -1,0 +1,1 @@
+"""Meta-splits of the classes, and episodes."""

@@ -1,0 +1,185 @@
+"""The HDF5 feature file. Cache shards, stage outs and `lowshot extract` all use this format."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from lowshot.base.errors import LowshotError, first_line, some
+from lowshot.base.files import atomic
+from lowshot.base.threads import batched
+from lowshot.datasets.clips import Clip, Key
+
+FORMAT_VERSION = 1
+_BLOCK_ROWS = 256
+_STRINGS = ("clip_id", "label", "group", "sha256")
+
+
+class DamagedFileError(LowshotError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is damaged, or is no lowshot feature file: {cause}.")
+        self.path = path
+
+
+@dataclass(frozen=True)
+class Row:
+    features: np.ndarray  # (frames, dim) float16
+    timestamps_s: np.ndarray  # (frames,) float64
+    runtime: str
+
+
+def checksum(key: Key, features: np.ndarray, timestamps_s: np.ndarray) -> int:
+    """Covers the key too, so that a row cannot pass for another clip's."""
+    sha256, start_s, end_s = key
+    crc = zlib.crc32(sha256.encode() + np.array([start_s or -1, end_s or -1], "<f8").tobytes())
+    return zlib.crc32(features.tobytes(), zlib.crc32(timestamps_s.tobytes(), crc))
+
+
+@dataclass(frozen=True)
+class Features:
+    """A feature file. The arrays are in the same order, and `features` is read on demand."""
+
+    path: Path
+    recipe: dict[str, Any]
+    clip_id: np.ndarray = field(repr=False)  # (clips,) str, as are the next four
+    label: np.ndarray = field(repr=False)
+    group: np.ndarray = field(repr=False)
+    sha256: np.ndarray = field(repr=False)
+    runtime: np.ndarray = field(repr=False)
+    span_s: np.ndarray = field(repr=False)  # (clips, 2); NaN for the video's own start or end
+    timestamps_s: np.ndarray = field(repr=False)  # (clips, frames)
+    shape: tuple[int, int, int]  # clips, frames, dim
+    crc32: np.ndarray | None = field(repr=False)  # None in files that other programs wrote
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def features(self) -> np.ndarray:
+        """All rows: (clips, frames, dim) float16. For a file larger than memory, use `blocks`."""
+        out = np.empty(self.shape, np.float16)
+        for number, block in enumerate(self.blocks(np.arange(len(self)))):
+            out[number * _BLOCK_ROWS :][:_BLOCK_ROWS] = block
+        return out
+
+    def key(self, row: int) -> Key:
+        start_s, end_s = (None if time != time else time for time in self.span_s[row].tolist())
+        return self.sha256[row], start_s, end_s
+
+    def rows_of(self, clip_ids: Iterable[str]) -> np.ndarray:
+        row_of = {clip_id: row for row, clip_id in enumerate(self.clip_id)}
+        clip_ids = list(clip_ids)
+        if absent := [clip_id for clip_id in clip_ids if clip_id not in row_of]:
+            raise LowshotError(f"{self.path} lacks the clips {some(absent, 3)}. Run `dvc repro`.")
+        return np.array([row_of[clip_id] for clip_id in clip_ids], int)
+
+    def blocks(self, rows: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
+        """The features of `rows`, a few hundred at a time, each checked against its checksum."""
+        with _opened(self.path) as file:
+            stored = file["features"]
+            for wanted in batched(np.asarray(rows).tolist(), _BLOCK_ROWS):
+                low, high = min(wanted), max(wanted) + 1
+                if high - low <= 4 * len(wanted):
+                    block = stored[low:high][np.subtract(wanted, low)]
+                else:
+                    block = np.stack([stored[row] for row in wanted])
+                self._verify(wanted, block)
+                yield block
+
+    def _verify(self, rows: list[int], block: np.ndarray) -> None:
+        for row, values in zip(rows, block, strict=True):
+            if self.crc32 is None:
+                sound = np.isfinite(values).all()
+            else:
+                sound = checksum(self.key(row), values, self.timestamps_s[row]) == self.crc32[row]
+            if not sound:
+                cause = "are not finite" if self.crc32 is None else "do not match their `crc32`"
+                raise DamagedFileError(self.path, f"the features of {self.clip_id[row]} {cause}")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    if not path.is_file():
+        raise DamagedFileError(path, "it is a folder" if path.exists() else "it does not exist")
+    try:
+        # Files are never changed in place, and locks fail on some network folders.
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise DamagedFileError(path, first_line(error)) from None
+
+
+def load_features(path: str | Path) -> Features:
+    """Open a feature file. `.features` is (clips, frames, dim); `.label` and `.group` go with it."""
+    path = Path(path)
+    if not path.exists():
+        raise LowshotError(f"{path} does not exist.")
+    with _opened(path) as file:
+        if int(file.attrs["format_version"]) > FORMAT_VERSION:
+            raise LowshotError(f"{path} was written by a newer lowshot. Upgrade to read it.")
+        shape = file["features"].shape
+        if len(shape) != 3:
+            raise ValueError(f"`features` has the shape {shape}, not (clips, frames, dim)")
+
+        def column(name: str, default: np.ndarray | None = None) -> np.ndarray:
+            if default is not None and name not in file:
+                return default
+            values = (file[name].asstr("utf-8") if file[name].dtype.kind in "OS" else file[name])[:]
+            if len(values) != shape[0]:
+                raise ValueError(f"`{name}` has {len(values)} rows, and `features` {shape[0]}")
+            return values
+
+        return Features(
+            path=path,
+            recipe=dict(json.loads(file.attrs["recipe"])),
+            **{name: column(name) for name in _STRINGS},
+            runtime=column("runtime", np.full(shape[0], "", object)),
+            span_s=column("span_s", np.full((shape[0], 2), np.nan)),
+            timestamps_s=column("timestamps_s"),
+            shape=shape,
+            crc32=column("crc32") if "crc32" in file else None,
+        )
+
+
+def write_features(
+    path: Path, recipe: dict[str, Any], clips: Sequence[Clip], rows: Iterable[tuple[int, Row]]
+) -> None:
+    """`rows` gives each clip's position and row once, in any order. They are not held in memory."""
+    runtimes = np.full(len(clips), None, object)
+    checksums = np.zeros(len(clips), np.uint32)
+    # Through a Python file, a full disk is an ordinary OSError and not a crash inside HDF5.
+    with atomic(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["recipe"] = json.dumps(recipe, sort_keys=True)
+        stored, times = None, np.empty((len(clips), 0))
+        for block in batched(rows, _BLOCK_ROWS):
+            if stored is None:
+                shape = (len(clips), *block[0][1].features.shape)
+                stored, times = file.create_dataset("features", shape, "<f2"), np.empty(shape[:2])
+            for position, row in block:
+                times[position], runtimes[position] = row.timestamps_s, row.runtime
+                checksums[position] = checksum(clips[position].key, row.features, times[position])
+            positions = [position for position, _ in block]
+            values = np.stack([row.features for _, row in block])
+            if positions == list(range(positions[0], positions[0] + len(block))):
+                stored[positions[0] : positions[0] + len(block)] = values
+            else:
+                for position, value in zip(positions, values, strict=True):
+                    stored[position] = value
+        if stored is None:
+            file.create_dataset("features", (0, 0, 0), "<f2")
+        if None in runtimes:
+            raise RuntimeError(f"{path} would lack rows")
+
+        strings = {name: [getattr(clip, name) for clip in clips] for name in _STRINGS}
+        for name, texts in (strings | {"runtime": runtimes.tolist()}).items():
+            file.create_dataset(name, data=np.array(texts, object), dtype=h5py.string_dtype())
+        file["span_s"] = np.array([(c.start_s, c.end_s) for c in clips], "<f8").reshape(-1, 2)
+        file["timestamps_s"] = times
+        file["crc32"] = checksums

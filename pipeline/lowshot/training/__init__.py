@@ -1,0 +1,1 @@
+"""The one training loop: schedules, validation and model selection."""

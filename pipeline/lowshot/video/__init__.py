@@ -1,0 +1,1 @@
+"""Frame sampling: a video file in, upright uint8 frames out."""

@@ -1,0 +1,1 @@
+"""A project folder: its params, presets and set-up."""

@@ -1,0 +1,24 @@
+features:
+  densenet201: {model: densenet201}
+  vit: {model: vit}
+text:
+  none: {}
+  bert: {model: bert, source: tags}
+episodes:
+  ways: [5, 3, 10]
+  shots: [0, 1, 3, 5, 10]
+  queries: 15
+  episodes: 300
+  trials: 10
+  groups: [disjoint, ignore]
+  fit: true
+  seed: 0
+train:
+  epochs: 100
+  episodes_per_epoch: 50
+  validation_episodes: 300
+  seeds: [0]
+  per_task: false
+experiments:
+  densenet201-bert: {method: ss-cada-vae, features: densenet201, text: bert, options: {gamma: [0, 1]}}
+  vit-bert: {method: ss-cada-vae, features: vit, text: bert, options: {gamma: [0, 1]}}

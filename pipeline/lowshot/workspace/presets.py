@@ -1,0 +1,94 @@
+"""Presets replace whole sections of params.yaml, and keep the comments above them."""
+
+import json
+import re
+from pathlib import Path
+
+from lowshot.base.console import say
+from lowshot.base.errors import LowshotError, unknown
+from lowshot.base.files import read_text, write_text
+from lowshot.datasets.sources import list_clips
+from lowshot.splits.meta import MIN_CLASSES_TO_TRAIN, default_sizes
+from lowshot.workspace.local import LOCAL, set_place
+from lowshot.workspace.params import PARAMS, Params, read_yaml
+
+_FILES = Path(__file__).parent / "preset_files"
+# Later files replace the sections of earlier ones.
+PRESETS = {"demo": ["demo"], "folder": ["folder"], "paper": ["paper"]}
+# A top-level key, and the lines after it up to the last one that is indented.
+_SECTION = re.compile(r"^(\w+) *:.*\n(?:(?:(?:#.*|[ \t]*)\n)*[ \t]+\S.*\n)*", re.MULTILINE)
+
+
+def replace_sections(text: str, preset: str) -> str:
+    new = {match[1]: match[0] for match in _SECTION.finditer(preset)}
+    text = _SECTION.sub(lambda match: new.pop(match[1], match[0]), text.rstrip("\n") + "\n")
+    return "\n".join([text, *new.values()])
+
+
+def _as_param(videos: Path, workspace: Path) -> tuple[str, Path | None]:
+    """params.yaml is shared, so a path outside the workspace goes to the local setting."""
+    absolute = videos.parent.resolve() / videos.name if videos.name != ".." else videos.resolve()
+    if absolute.is_relative_to(workspace.resolve()):
+        return absolute.relative_to(workspace.resolve()).as_posix(), None
+    return f"data/{absolute.name}", absolute
+
+
+def _own_videos(videos: Path) -> list[str]:
+    """Look at the user's videos, say what will be done with them, and name any further files."""
+    clips = list_clips(videos)
+    if len(labels := {clip.label for clip in clips} - {""}) < 2:
+        raise LowshotError(
+            f"{videos} has {len(clips)} videos in {len(labels)} classes, but at least 2 classes are "
+            "needed. Give a folder with a subfolder for each class, or a list with labels."
+        )
+    found = f"{videos}: {len(clips)} clips in {len(labels)} classes."
+    if len(labels) < MIN_CLASSES_TO_TRAIN:
+        say(
+            f"{found} All are test classes; heads that train need {MIN_CLASSES_TO_TRAIN}, and are left out."
+        )
+        return ["untrained"]
+    if not any(clip.split for clip in clips):
+        found += " {} are for training, {} for validation and {} for testing.".format(
+            *default_sizes(len(labels))
+        )
+    say(f"{found} Ways, shots and queries are lowered to what the test classes can fill.")
+    return []
+
+
+def render_preset(
+    text: str, workspace: Path, name: str, videos: Path | None
+) -> tuple[str, dict[str, Path | None]]:
+    """The new params.yaml, and the local settings that go with it. Nothing is written."""
+    if name not in PRESETS:
+        raise LowshotError(unknown("preset", name, PRESETS))
+    files = list(PRESETS[name])
+    ingest = read_yaml(_FILES / f"{files[0]}.yaml").get("ingest")
+    if name == "folder" and videos is None:
+        raise LowshotError(
+            "the folder preset needs --videos PATH: a folder of class folders, or a list."
+        )
+    if name == "demo" and videos:
+        raise LowshotError("the demo draws its own videos. For yours, use the folder preset.")
+    param, place = ingest and ingest["videos"], videos
+    if videos and param in (None, "VIDEOS"):
+        files = list(dict.fromkeys(["folder", *files, *_own_videos(videos)]))
+        param, place = _as_param(videos, workspace)
+    for file in files:
+        preset = read_text(_FILES / f"{file}.yaml")
+        text = replace_sections(
+            text, preset.replace("VIDEOS", json.dumps(param, ensure_ascii=False))
+        )
+    return text, {param: place} if videos else {}
+
+
+def save_preset(workspace: Path, text: str, places: dict[str, Path | None]) -> None:
+    for param, place in places.items():
+        set_place(param, place, workspace)
+        if place:
+            say(f"params.yaml calls the videos {param}; the git-ignored {LOCAL} holds their path.")
+    write_text(workspace / PARAMS, text)
+
+
+def apply_preset(workspace: Path, name: str, videos: Path | None) -> None:
+    Params(workspace / PARAMS)
+    save_preset(workspace, *render_preset(read_text(workspace / PARAMS), workspace, name, videos))

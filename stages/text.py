@@ -1,0 +1,23 @@
+"""Encode one entry of `text`."""
+
+from pathlib import Path
+
+from _stage import run
+
+from lowshot.datasets.clips import read_usable
+from lowshot.extraction.params import TextParams
+from lowshot.extraction.text import extract_text, write_no_text
+from lowshot.workspace.params import Params
+from lowshot.workspace.pins import NO_TEXT, pinned
+
+
+def main(params: Params, name: str, samples: Path, pins: Path, out: Path) -> None:
+    if name == NO_TEXT:
+        write_no_text(out)
+    else:
+        entry = params.entry("text", name, TextParams)
+        extract_text(read_usable(samples), pinned(pins, "text", name), entry, out)
+
+
+if __name__ == "__main__":
+    run(main)
