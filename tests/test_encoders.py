@@ -1,0 +1,196 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lowshot
+import models
+from lowshot import LowshotError
+from lowshot.encoders import conversion
+from lowshot.encoders.catalog import CATALOG
+from lowshot.encoders.devices import choose_device
+from lowshot.encoders.int8 import quantize_weights
+from lowshot.encoders.probes import cosines, probe_frames
+from lowshot.encoders.runtime import open_runtime
+from lowshot.encoders.text_model import TextEncoder
+from lowshot.encoders.torch_runtime import TorchRuntime
+from lowshot.encoders.visual_model import load_frame_encoder
+from lowshot.encoders.weights import fetch, resolve
+
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def encode(name, precision, frames=None):
+    runtime = open_runtime(resolve(str(name), "visual"), precision)
+    frames = probe_frames(runtime.size) if frames is None else frames
+    return np.stack(list(runtime.encode(frames))), runtime.name
+
+
+def pixels(frames, mean, std):
+    return ((torch.from_numpy(frames) / 255 - torch.tensor(mean)) / torch.tensor(std)).permute(
+        0, 3, 1, 2
+    )
+
+
+@pytest.fixture
+def on_cpu(monkeypatch):
+    monkeypatch.setenv("LOWSHOT_DEVICE", "cpu")
+
+
+@torch.no_grad()
+def test_transformers_features_are_the_models_own(tiny_clip, tmp_path, on_cpu):
+    import transformers
+
+    x = pixels(probe_frames(64), [0.5] * 3, [0.25] * 3)
+    clip = transformers.CLIPModel.from_pretrained(tiny_clip)
+    vit = transformers.ViTForImageClassification.from_pretrained(models.save_vit(tmp_path / "vit"))
+    for folder, expected in (
+        (tiny_clip, clip.visual_projection(clip.vision_model(x).pooler_output)),
+        (tmp_path / "vit", vit.vit(x).last_hidden_state[:, 0]),
+    ):
+        np.testing.assert_allclose(encode(folder, "exact")[0], expected, atol=1e-4)
+        fast, runtime = encode(folder, "fast")
+        assert runtime.startswith("openvino")
+        assert cosines(fast, expected.numpy()).min() > 0.998
+
+
+@torch.no_grad()
+def test_a_local_timm_folder(tmp_path, on_cpu):
+    import timm
+    from timm.models._hub import save_for_hf
+
+    model = timm.create_model("test_resnet.r160_in1k").eval()
+    save_for_hf(model, tmp_path, safe_serialization=True)
+    config = model.pretrained_cfg
+    x = pixels(probe_frames(160), config["mean"], config["std"])
+    expected = model.forward_head(model.forward_features(x), pre_logits=True)
+    np.testing.assert_allclose(encode(tmp_path, "fast")[0], expected, atol=1e-3)
+
+
+def test_a_conversion_that_drifts_is_not_used(tmp_path, monkeypatch, on_cpu):
+    def spoil(model):
+        for node in model.get_ordered_ops():
+            if node.get_type_name() == "MVN":
+                node.output(0).replace(node.input_value(0))
+
+    monkeypatch.setattr(conversion, "simplify_gelu", spoil)
+    assert encode(models.save_clip(tmp_path, seed=1), "fast")[1] == "openvino-fp32"
+
+
+def test_a_damaged_converted_model_is_made_again(tmp_path, cache, on_cpu):
+    folder = models.save_clip(tmp_path / "to-damage", seed=2)
+    before, _ = encode(folder, "fast")
+    (path,) = cache.glob("models/to-damage-*/model.bin")
+    path.write_bytes(bytes(path.stat().st_size))
+    assert (encode(folder, "fast")[0] == before).all()
+
+
+@given(st.integers(0, 999), st.floats(1e-6, 1e3))
+def test_int8_weights_are_close_and_cannot_saturate(seed, scale):
+    weights = scale * np.random.default_rng(seed).standard_t(3, (8, 32)).astype(np.float32)
+    values, step = quantize_weights(weights)
+    assert (np.abs(values * step[:, None] - weights) <= 0.501 * step[:, None]).all()
+    pairs = values.astype(int).reshape(8, -1, 2)
+    assert 255 * max(pairs.clip(0).sum(2).max(), -pairs.clip(None, 0).sum(2).min()) < 2**15
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+def test_half_precision_batches_shrink_when_memory_runs_out(tiny_clip, device):
+    encoder, frames = load_frame_encoder(resolve(str(tiny_clip), "visual")), probe_frames(64)
+    expected = encoder(torch.from_numpy(frames)).numpy()
+    runtime = TorchRuntime(encoder, device, half=True)
+
+    def limited(module, inputs):
+        if len(inputs[0]) > 2:
+            raise torch.OutOfMemoryError
+
+    encoder.register_forward_pre_hook(limited)
+    features = np.stack(list(runtime.encode(frames[:5])))
+    assert (runtime.name, runtime.batch) == (f"torch-{device}-fp16", 2)
+    assert cosines(features, expected[:5]).min() > 0.999
+
+
+@cuda
+def test_cuda_is_chosen_and_a_clip_does_not_depend_on_its_batch(tiny_clip, videos, tmp_path, cache):
+    assert choose_device() == "cuda"
+    together = lowshot.extract(videos, tiny_clip, tmp_path / "all.h5")
+    shutil.rmtree(cache / "features")
+    alone = lowshot.extract(videos / together.clip_id[5], tiny_clip, tmp_path / "one.h5")
+    assert set(together.runtime) == {"torch-cuda-fp16"}
+    assert (alone.features[0] == together.features[5]).all()
+
+
+@pytest.mark.parametrize("which", ["tiny_clip", "tiny_bert"])
+def test_a_text_does_not_depend_on_its_batch(which, request):
+    encoder = TextEncoder(resolve(str(request.getfixturevalue(which)), "text"))
+    (alone,), (beside, other) = (
+        encoder.encode(["run"]),
+        encoder.encode(["run", "a much longer text"]),
+    )
+    np.testing.assert_allclose(alone[0], beside[0], atol=1e-5)
+    assert cosines(alone[0], other[0]) < 0.999
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("siglip", "Did you mean 'siglip2'"),
+        ("bert", "no visual encoder"),
+        ("./no/such", "neither a folder"),
+    ],
+)
+def test_wrong_names_are_refused_without_the_network(name, message):
+    with pytest.raises(LowshotError, match=message):
+        resolve(name, "visual")
+
+
+def test_unfit_folders_are_refused(tiny_clip, tiny_bert, tmp_path):
+    with pytest.raises(LowshotError, match="does not take images"):
+        encode(tiny_bert, "exact")
+    folder = shutil.copytree(tiny_clip, tmp_path / "deeper")
+    config = json.loads((folder / "config.json").read_text())
+    config["vision_config"]["num_hidden_layers"] = 3
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(LowshotError, match="lack the weights"):
+        encode(folder, "exact")
+
+
+def pretrained(name):
+    try:
+        fetch(weights := resolve(name, "visual"), "visual")
+    except LowshotError as error:
+        pytest.skip(str(error))
+    return weights
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(
+    "name", [n for n, entry in CATALOG.items() if "visual" in entry.modalities]
+)
+def test_fast_is_close_to_exact_on_real_and_dark_frames(name, real_data):
+    pretrained(name)
+    frames = [
+        lowshot.sample_frames(path, 1)[0] for path in sorted(real_data.glob("u*/**/*.avi"))[::60]
+    ]
+    frames = np.stack([*frames, frames[0] // 10, frames[3] // 10])
+    similarity = cosines(encode(name, "fast", frames)[0], encode(name, "exact", frames)[0])
+    assert similarity.min() >= 0.99
+
+
+@pytest.mark.pretrained
+def test_siglip2_text_matches_its_documented_use():
+    import transformers
+
+    folder = fetch(weights := pretrained("siglip2"), "text")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    ids = tokenizer(
+        ["a photo of archery."], padding="max_length", max_length=64, return_tensors="pt"
+    ).input_ids
+    with torch.no_grad():
+        expected = transformers.SiglipTextModel.from_pretrained(folder)(input_ids=ids).pooler_output
+    (got,) = TextEncoder(weights).encode(["A photo of Archery."])
+    np.testing.assert_allclose(got[0], expected[0], atol=1e-3)

@@ -1,0 +1,99 @@
+import pytest
+
+from clips import write_dataset
+from lowshot import LowshotError
+from lowshot.base.schema import parse
+from lowshot.datasets.download import DownloadParams, download
+from lowshot.datasets.manifest import read_manifest
+from lowshot.evaluation.experiments import Experiment
+from lowshot.splits.plan import EpisodeParams
+from lowshot.workspace.local import locate
+from lowshot.workspace.params import Params, read_yaml
+from lowshot.workspace.presets import PRESETS, apply_preset
+from lowshot.workspace.setup import init_workspace
+from shell import ROOT
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    (folder / "params.yaml").write_text((ROOT / "params.yaml").read_text())
+    apply_preset(folder, "demo", None)
+    return folder
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_keeps_the_comments_and_is_valid(workspace, name, videos):
+    before = (path := workspace / "params.yaml").read_text()
+    apply_preset(workspace, name, videos if name == "folder" else None)
+    comments = [
+        [line for line in text.splitlines() if line.startswith("#")]
+        for text in (before, path.read_text())
+    ]
+    assert comments[0] == comments[1]
+    params = Params(path)
+    params.section("download", DownloadParams)
+    params.section("episodes", EpisodeParams)
+    for key, experiment in params.entries("experiments", Experiment).items():
+        assert experiment.variants(key)
+        assert experiment.features in params.raw["features"]
+        assert experiment.text in params.raw["text"]
+    apply_preset(workspace, "demo", None)
+    assert path.read_text() == before
+
+
+def test_videos_outside_the_workspace_stay_out_of_params(workspace, tmp_path):
+    videos = write_dataset(tmp_path / "my: clips #1", classes=2, clips=1)
+    apply_preset(workspace, "folder", videos)
+    params = read_yaml(workspace / "params.yaml")
+    assert params["ingest"]["videos"] == "data/my: clips #1"
+    assert locate("data/my: clips #1", workspace) == videos
+    assert locate("data/other", workspace) == workspace / "data/other"
+    assert {entry["method"] for entry in params["experiments"].values()} == {"prototypes", "text"}
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"querys": 3}, "episodes: unknown key 'querys'. Did you mean 'queries'"),
+        ({"ways": [5, 1]}, r"episodes.ways.1: should be greater than or equal to 2 \(got 1\)"),
+        ({"queries": True}, "episodes.queries: is true, but must be a number"),
+        ({"groups": "apart"}, "should be 'disjoint' or 'ignore'"),
+        ([5], "must be a mapping"),
+    ],
+)
+def test_a_bad_param_is_named(values, message):
+    with pytest.raises(LowshotError, match=message):
+        parse(EpisodeParams, values, "episodes")
+
+
+def test_sweeps_expand_and_yaml_numbers_are_numbers(tmp_path):
+    text = "{method: ss-cada-vae, features: f, text: t, options: {gamma: [0, 1], beta: [2, 3], learning_rate: 1e-2}}"
+    (tmp_path / "params.yaml").write_text(f"experiments:\n  a: {text}\n")
+    variants = Params(tmp_path / "params.yaml").entry("experiments", "a", Experiment).variants("a")
+    options = [variant.head.options for variant in variants]
+    assert [(o.gamma, o.beta, o.learning_rate) for o in options] == [
+        (g, b, 0.01) for g in (0, 1) for b in (2, 3)
+    ]
+
+
+def test_the_demo_is_never_written_among_other_files(videos, tmp_path):
+    params, before = DownloadParams(dataset="demo"), sorted(videos.rglob("*"))
+    download(params, "videos", videos, tmp_path / "manifest.parquet")
+    assert read_manifest(tmp_path / "manifest.parquet").dataset == "none"
+    with pytest.raises(LowshotError, match="holds other files"):
+        download(params, "data/demo", videos, tmp_path / "manifest.parquet")
+    assert sorted(videos.rglob("*")) == before
+
+
+def test_init_replaces_nothing_and_update_keeps_the_edits(tmp_path):
+    init_workspace(folder := tmp_path / "new", None, None, update=False)
+    assert "analytics = false" in (folder / ".dvc/config").read_text()
+    for name in ("params.yaml", "stages/train.py"):
+        (folder / name).write_text("# mine\n")
+    with pytest.raises(LowshotError, match=r"already has params\.yaml"):
+        init_workspace(folder, None, None, update=False)
+    init_workspace(folder, None, None, update=True)
+    assert (folder / "stages/train.py").read_text() == (ROOT / "stages/train.py").read_text()
+    kept = [folder / "params.yaml", *folder.glob(".lowshot-backup/*/stages/train.py")]
+    assert [path.read_text() for path in kept] == ["# mine\n"] * 2
