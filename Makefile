@@ -9,7 +9,7 @@ run: .venv/installed
 	@echo "Open reports/index.html"
 
 test: .venv/installed
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed
 	.venv/bin/ruff check .

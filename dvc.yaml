@@ -7,10 +7,18 @@ vars:
   - lib: pipeline/lowshot
 
 stages:
-  download:
-    cmd: python stages/download.py artifacts/manifest.parquet
+  select:
+    cmd: python stages/choose.py artifacts/selection.parquet
     params: [download, ingest.videos]
+    # No code: a published dataset's clips must not change, or be fetched again, with an edit of it.
+    outs:
+      - artifacts/selection.parquet: {persist: true}
+
+  download:
+    cmd: python stages/download.py artifacts/selection.parquet artifacts/manifest.parquet
+    params: [download]
     deps:
+      - artifacts/selection.parquet
       - stages/download.py
       - &stage stages/_stage.py
       - &base ${lib}/base
@@ -47,17 +55,28 @@ stages:
       - artifacts/samples.parquet: {persist: true}
 
   split:
-    cmd: python stages/split.py artifacts/samples.parquet artifacts/split.parquet
-    params: [split]
+    cmd: >-
+      python stages/split.py artifacts/samples.parquet artifacts/pins.json
+      artifacts/classes.h5 artifacts/split.parquet
+    params:
+      - split
+      - artifacts/pins.json: [split]
     deps:
       - artifacts/samples.parquet
       - stages/split.py
       - *stage
       - *base
       - *params
-      - ${lib}/datasets/clips.py
-      - ${lib}/splits/meta.py
-    outs: [artifacts/split.parquet]
+      - ${lib}/workspace/pins.py
+      - ${lib}/datasets
+      - ${lib}/video
+      - ${lib}/encoders
+      - ${lib}/store
+      - ${lib}/extraction
+      - ${lib}/splits
+    outs:
+      - artifacts/classes.h5: {persist: true}
+      - artifacts/split.parquet
 
   check:
     cmd: python stages/check.py artifacts/split.parquet artifacts/pins.json artifacts/check.txt

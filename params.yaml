@@ -2,8 +2,8 @@
 # `lowshot preset NAME` replaces whole sections. docs/params.md lists every key and default.
 
 # A dataset that lowshot puts into data/DATASET.
-#   dataset          none or demo
-#   clips_per_class  the size of the demo
+#   dataset          none, demo, hmdb51, ucf101, kinetics or hvu-ld (see docs/benchmarks.md)
+#   clips_per_class  the size of the demo and of HVU-LD
 download:
   dataset: demo
   clips_per_class: 10
@@ -24,8 +24,10 @@ sample:
   max_skipped: 0.05
 
 # Which classes are for training, validation and testing.
-#   method   random; column (the list's split column); auto (column if it parts the classes)
-#   classes  the three counts for a random split; null chooses them
+#   method   auto (as listed, if that parts the classes; else random), random, column, standard,
+#            semantic (by meaning; needs `encoder`) or official (the same classes on both sides)
+#   classes  the three counts for a random or semantic split; null chooses them
+#   lists    your own split lists: a folder, or {train: FILE, val: FILE, test: FILE}
 split:
   method: auto
   classes: [7, 3, 5]
@@ -41,7 +43,7 @@ features:
   siglip2: {model: siglip2}
 
 # Text features. `none` stands for no text, and must stay.
-#   model      bert, siglip2, a transformers id, or a local folder
+#   model      bert, siglip2, elmo, fasttext, word2vec, a transformers id, or a local model
 #   source     names (of the classes; the default), tags (each clip's text) or tags-without-name
 #   templates  wordings of a class name, such as ['a video of {}.']
 text:

@@ -4,15 +4,16 @@ from pathlib import Path
 
 from _stage import run
 
-from lowshot.datasets.download import DownloadParams, download
-from lowshot.datasets.ingest import IngestParams
+from lowshot.datasets.download import download
+from lowshot.datasets.manifest import read_manifest
+from lowshot.datasets.params import DownloadParams, IngestParams
 from lowshot.workspace.local import locate
 from lowshot.workspace.params import Params
 
 
-def main(params: Params, out: Path) -> None:
-    videos = params.section("ingest", IngestParams).videos
-    download(params.section("download", DownloadParams), videos, locate(videos), out)
+def main(params: Params, selection: Path, out: Path) -> None:
+    folder = locate(params.section("ingest", IngestParams).videos)
+    download(read_manifest(selection), params.section("download", DownloadParams), folder, out)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 from _stage import run
 
 from lowshot.datasets.clips import read_usable
-from lowshot.datasets.ingest import IngestParams
+from lowshot.datasets.params import IngestParams
 from lowshot.datasets.sources import root_of
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.visual import extract_features

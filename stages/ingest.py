@@ -4,11 +4,12 @@ from pathlib import Path
 
 from _stage import run
 
-from lowshot.datasets.ingest import IngestParams, ingest
+from lowshot.datasets.ingest import ingest
 from lowshot.datasets.manifest import read_manifest
+from lowshot.datasets.params import IngestParams
 from lowshot.workspace.local import locate
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import write_pins
+from lowshot.workspace.pinning import write_pins
 
 
 def main(params: Params, manifest: Path, clips: Path, pins: Path) -> None:

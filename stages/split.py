@@ -6,12 +6,19 @@ from _stage import run
 
 from lowshot.base.console import say
 from lowshot.datasets.clips import read_usable
-from lowshot.splits.meta import SplitParams, make_split
+from lowshot.extraction.text import class_meanings, write_no_text
+from lowshot.splits.methods import SplitParams, make_split
 from lowshot.workspace.params import Params
+from lowshot.workspace.pins import pinned
 
 
-def main(params: Params, samples: Path, out: Path) -> None:
-    split = make_split(read_usable(samples), params.section("split", SplitParams))
+def main(params: Params, samples: Path, pins: Path, classes: Path, out: Path) -> None:
+    own, clips, meanings = params.section("split", SplitParams), read_usable(samples), {}
+    if own.encoder:
+        meanings = class_meanings(clips, pinned(pins, "split", "encoder"), own.embed, classes)
+    else:
+        write_no_text(classes)
+    split = make_split(clips, own, meanings)
     split.write(out)
     say(split.note)
 

@@ -6,6 +6,10 @@ from hypothesis import HealthCheck, settings
 
 import models
 from clips import write_dataset
+from hosts import Host
+
+# The models are tiny and the test files run side by side, so more threads would only spin.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 settings.register_profile(
     "quick",
@@ -55,3 +59,12 @@ def real_data():
     if not os.environ.get("LOWSHOT_TEST_DATA"):
         pytest.skip("LOWSHOT_TEST_DATA is not set")
     return Path(os.environ["LOWSHOT_TEST_DATA"])
+
+
+@pytest.fixture
+def host(monkeypatch):
+    with Host() as server:
+        monkeypatch.setenv("LOWSHOT_MIRROR", server.url)
+        monkeypatch.setattr("lowshot.base.web.RETRY_WAITS_S", (0, 0))
+        yield server
+        server.shutdown()

@@ -165,9 +165,9 @@ def test_groups_are_the_connected_components(rows):
     from scipy.sparse.csgraph import connected_components
 
     clips = [Clip(str(n), str(n), listed_group=g, sha256=h) for n, (g, h) in enumerate(rows)]
-    component = connected_components([[a[0] == b[0] or a[1] == b[1] for a in rows] for b in rows])[
-        1
-    ]
+    component = connected_components(
+        np.array([[a[0] == b[0] or a[1] == b[1] for a in rows] for b in rows])
+    )[1]
     groups = np.array([clip.group for clip in assign_groups(clips, None)])
     assert ((groups[:, None] == groups) == (component[:, None] == component)).all()
 

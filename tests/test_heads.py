@@ -15,16 +15,17 @@ from lowshot.splits.episodes import Episodes, Pool, draw_episodes
 from lowshot.training.loop import ramp, train
 from lowshot.training.params import TrainParams
 
-FRAMES, DIM = 4, 16
+FRAMES, DIM = 4, 96
 
 
 def made_up(head, classes, seed, shot, count=100, noise=0.3):
-    """Classes differ in 6 dimensions, which their text gives. The other 10 are noise."""
+    """Classes differ in 6 directions, which their text gives. 10 others are noise."""
     rng = np.random.default_rng(seed)
-    centres = rng.normal(size=(classes, DIM)) * (np.arange(DIM) < 6)
+    centres = rng.normal(size=(classes, 16)) * (np.arange(16) < 6)
     labels = np.repeat(range(classes), 12)
-    scale = np.where(np.arange(DIM) < 6, 0.2, noise)
-    frames = (centres[labels] + scale * rng.normal(size=(len(labels), DIM)))[:, None]
+    scale = np.where(np.arange(16) < 6, 0.2, noise)
+    frames = (centres[labels] + scale * rng.normal(size=(len(labels), 16)))[:, None]
+    frames, centres = np.tile(frames, DIM // 16), np.tile(centres, DIM // 16)
     frames = frames + 0.1 * rng.normal(size=(len(labels), FRAMES, DIM))
     pool = Pool([f"{c:02d}" for c in labels], [str(n) for n in range(len(labels))], "")
     episodes = draw_episodes(pool, 5, shot, 5, count, "disjoint", [seed])

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from lowshot import LowshotError
 from lowshot.datasets.clips import Clip
 from lowshot.splits.episodes import Pool, draw_episodes
-from lowshot.splits.meta import META_SETS, SplitParams, default_sizes, make_split
+from lowshot.splits.meta import META_SETS, default_sizes
+from lowshot.splits.methods import SplitParams, make_split
 from lowshot.splits.plan import EpisodeParams, make_plan
 
 
@@ -82,7 +83,7 @@ def test_groups_that_cannot_be_parted_are_reported():
 
 @given(st.integers(2, 120), st.integers(0, 99))
 def test_a_random_split_puts_each_class_in_one_set(count, seed):
-    split = make_split(table(count, 1, 2), SplitParams(seed=seed))
+    split = make_split(table(count, 1, 2), SplitParams(seed=seed), {})
     classes = [split.classes(name) for name in META_SETS]
     assert list(map(len, classes)) == default_sizes(count)
     assert Counter(name for own in classes for name in own) == Counter(
@@ -101,12 +102,12 @@ def test_default_sizes():
 
 
 def test_the_split_column_is_followed_only_if_it_parts_classes():
-    split = make_split(table(6, 2, 1, lambda c, g: META_SETS[c // 2]), SplitParams())
+    split = make_split(table(6, 2, 1, lambda c, g: META_SETS[c // 2]), SplitParams(), {})
     assert split.classes("test") == ["c4", "c5"]
     by_clip = table(6, 2, 1, lambda c, g: ("train", "test")[g])
-    assert "parts clips, not classes" in make_split(by_clip, SplitParams()).note
+    assert "parts clips, not classes" in make_split(by_clip, SplitParams(), {}).note
     with pytest.raises(LowshotError, match="in more than one split"):
-        make_split(by_clip, SplitParams(method="column"))
+        make_split(by_clip, SplitParams(method="column"), {})
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,9 @@ def deps(name):
     return [ROOT / dep.replace("${lib}", "pipeline/lowshot") for dep in STAGES[name]["deps"]]
 
 
+# ingest always runs, and select must not run again for an edit of code.
 @pytest.mark.parametrize(
-    "name", [n for n, stage in STAGES.items() if not stage.get("always_changed")]
+    "name", [n for n, stage in STAGES.items() if n not in ("select", "ingest")]
 )
 def test_a_stage_depends_on_what_it_imports(name):
     graph = grimp.build_graph("lowshot", exclude_type_checking_imports=True, cache_dir=None)
@@ -32,7 +33,7 @@ def test_a_stage_depends_on_what_it_imports(name):
     assert [f for f in [*scripts, *files] if not any(map(f.is_relative_to, deps(name)))] == []
 
 
-@pytest.mark.parametrize("name", ["download", "sample", "features", "text"])
+@pytest.mark.parametrize("name", ["download", "sample", "split", "features", "text"])
 def test_extraction_depends_on_no_head(name):
     for package in ("heads", "training", "evaluation", "report"):
         folder = ROOT / "pipeline/lowshot" / package

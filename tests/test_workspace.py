@@ -3,8 +3,9 @@ import pytest
 from clips import write_dataset
 from lowshot import LowshotError
 from lowshot.base.schema import parse
-from lowshot.datasets.download import DownloadParams, download
-from lowshot.datasets.manifest import read_manifest
+from lowshot.datasets.download import download
+from lowshot.datasets.manifest import Manifest
+from lowshot.datasets.params import DownloadParams
 from lowshot.evaluation.experiments import Experiment
 from lowshot.splits.plan import EpisodeParams
 from lowshot.workspace.local import locate
@@ -68,7 +69,8 @@ def test_a_bad_param_is_named(values, message):
 
 
 def test_sweeps_expand_and_yaml_numbers_are_numbers(tmp_path):
-    text = "{method: ss-cada-vae, features: f, text: t, options: {gamma: [0, 1], beta: [2, 3], learning_rate: 1e-2}}"
+    options = "{gamma: [0, 1], beta: [2, 3], learning_rate: 1e-2}"
+    text = f"{{method: ss-cada-vae, features: f, text: t, options: {options}}}"
     (tmp_path / "params.yaml").write_text(f"experiments:\n  a: {text}\n")
     variants = Params(tmp_path / "params.yaml").entry("experiments", "a", Experiment).variants("a")
     options = [variant.head.options for variant in variants]
@@ -79,10 +81,9 @@ def test_sweeps_expand_and_yaml_numbers_are_numbers(tmp_path):
 
 def test_the_demo_is_never_written_among_other_files(videos, tmp_path):
     params, before = DownloadParams(dataset="demo"), sorted(videos.rglob("*"))
-    download(params, "videos", videos, tmp_path / "manifest.parquet")
-    assert read_manifest(tmp_path / "manifest.parquet").dataset == "none"
+    assert (params.serves("data/demo"), params.serves("videos")) == (True, False)
     with pytest.raises(LowshotError, match="holds other files"):
-        download(params, "data/demo", videos, tmp_path / "manifest.parquet")
+        download(Manifest("demo"), params, videos, tmp_path / "manifest.parquet")
     assert sorted(videos.rglob("*")) == before
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,24 +19,31 @@ def hash_value(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _members(folder: Path) -> list[Path]:
-    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return sorted(path for path in found if not any(part[0] == "." for part in path.parts))
+def _members(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if not entry.name.startswith("."):
+            if entry.is_dir(follow_symlinks=False):
+                yield from _members(entry.path, f"{prefix}{entry.name}/")
+            elif entry.is_file():
+                yield prefix + entry.name, entry
 
 
 def hash_content(path: Path) -> str:
     """SHA-256 of a file's bytes, or of the names and bytes of a folder's visible files."""
     if path.is_dir():
-        return hash_value([(p.as_posix(), hash_content(path / p)) for p in _members(path)])
+        return hash_value([(name, hash_content(path / name)) for name, _ in _members(path)])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def stamp(path: str | Path) -> str:
     """Changes whenever the content may have. ctime catches copies that keep size and mtime."""
-    stat = os.stat(path)
     if os.path.isdir(path):
-        return hash_value([(str(p), stamp(path / p)) for p in _members(Path(path))])
+        return hash_value([(name, _stamp(entry.stat())) for name, entry in _members(path)])
+    return _stamp(os.stat(path))
+
+
+def _stamp(stat: os.stat_result) -> str:
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
 
 

@@ -53,7 +53,7 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def end_with_parent() -> None:
-    """Exit once the parent process is gone, so that a killed run leaves nothing working beside the next."""
+    """Exit once the parent is gone, so that a killed run leaves nothing working beside the next."""
     parent = os.getppid()
 
     def watch() -> None:

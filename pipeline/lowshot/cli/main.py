@@ -56,7 +56,10 @@ def init(
 
 @app.command()
 def preset(
-    name: Annotated[str, Argument(help="demo, folder or paper.")], videos: Videos = None
+    name: Annotated[
+        str, Argument(help="demo, folder, paper, hmdb51, ucf101, kinetics100 or hvu-ld.")
+    ],
+    videos: Videos = None,
 ) -> None:
     """Replace sections of this workspace's params.yaml with a preset's."""
     from lowshot.workspace.presets import apply_preset

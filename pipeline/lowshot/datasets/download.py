@@ -1,32 +1,24 @@
 """Filling a dataset's folder. The videos stay outside DVC; the stage's out is the manifest."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import Field
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
 from lowshot.base.files import write_text
-from lowshot.base.schema import Count, Natural, Section
-from lowshot.datasets.manifest import Manifest, read_manifest
+from lowshot.datasets.demo.generate import generate_demo
+from lowshot.datasets.manifest import Manifest, is_current
+from lowshot.datasets.params import DownloadParams
+from lowshot.datasets.public import hmdb51, kinetics, ucf101, youtube
 
 _MARKER = ".lowshot-download"
-
-
-class DownloadParams(Section):
-    dataset: Literal["none", "demo"] = "none"
-    clips_per_class: Annotated[Count, Field(le=1000)] = 10
-    seed: Natural = 0
-
-    @property
-    def folder(self) -> str:
-        return f"data/{self.dataset}"
-
-    def serves(self, videos: str) -> bool:
-        """False once `ingest.videos` names the user's own videos, which are never written to."""
-        return self.dataset != "none" and Path(videos) == Path(self.folder)
+_DOWNLOADERS: dict[str, Callable[[Manifest, DownloadParams, Path], None]] = {
+    "hmdb51": hmdb51.download,
+    "ucf101": ucf101.download,
+    "kinetics": kinetics.download,
+    "hvu-ld": youtube.download,
+}
 
 
 def claim(folder: Path) -> bool:
@@ -38,16 +30,19 @@ def claim(folder: Path) -> bool:
     return True
 
 
-def download(params: DownloadParams, videos: str, folder: Path, out: Path) -> None:
-    if not params.serves(videos):
-        return Manifest().write(out)
-    # A colleague who pulled the features has the manifest and no folder, and wants no download.
-    with suppress(OSError, LowshotError):
-        if not folder.exists() and read_manifest(out).params == params.model_dump():
-            return say("Keeping the manifest. To get the videos, run `lowshot videos --download`.")
-    from lowshot.datasets.demo.generate import generate_demo
-
-    if not claim(folder):
-        raise LowshotError(f"{folder} holds other files, so the demo is not written there.")
-    clips = generate_demo(folder, params.clips_per_class, params.seed)
-    return Manifest(params.dataset, params.model_dump(), clips).write(out)
+def download(selection: Manifest, params: DownloadParams, folder: Path, out: Path) -> None:
+    if selection.dataset == "none":
+        selection.write(out)
+    elif not folder.exists() and is_current(out, selection.made_from):
+        # A colleague who pulled the features has the manifest and no folder, and wants no download.
+        say("Keeping the manifest. To get the videos, run `lowshot videos --download`.")
+    elif selection.dataset == "demo":
+        if not claim(folder):
+            raise LowshotError(f"{folder} holds other files, so the demo is not written there.")
+        replace(selection, clips=generate_demo(folder, params.per_class, params.seed)).write(out)
+    else:
+        if claim(folder):
+            _DOWNLOADERS[selection.dataset](selection, params, folder)
+        else:
+            say(f"Using the copy of {selection.dataset} in {folder} as it is.")
+        selection.write(out)

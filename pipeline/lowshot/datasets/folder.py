@@ -1,7 +1,8 @@
 """Clips from a folder with a subfolder for each class."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError
@@ -13,27 +14,48 @@ VIDEO_SUFFIXES = (
     *(".264", ".h265", ".265", ".hevc", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4"),
     *(".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 )
+_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 # Left by archivers, network drives and Windows, often with copies of the videos' names.
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "#recycle", "System Volume Information"}
 
 
-def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
+def frames_in(names: Iterable[str]) -> list[str]:
+    """The pictures among these names, by their numbers. Optical flow is often kept beside them."""
+    pictures = (
+        n
+        for n in names
+        if n.lower().endswith(_PICTURE_SUFFIXES) and not n.startswith((".", "flow"))
+    )
+    return sorted(pictures, key=lambda name: ([int(n) for n in re.findall(r"\d+", name)], name))
+
+
+def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[tuple[str, bool]]:
+    """Each video, and each folder of pictures, with whether it is a video."""
     real = os.path.realpath(folder)
     if real in ancestors:  # A link to a folder above itself.
         return
+    pictures = 0
     for entry in os.scandir(folder):
         if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
             continue
         if entry.is_dir():
             yield from _walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
         elif entry.name.lower().endswith(VIDEO_SUFFIXES):
-            yield prefix + entry.name
+            yield prefix + entry.name, True
+        else:
+            pictures += entry.name.lower().endswith(_PICTURE_SUFFIXES)
+    if prefix and pictures > 1:
+        yield prefix[:-1], False
 
 
 def scan_folder(root: Path) -> list[Clip]:
-    """A clip's label is its first folder under `root`. Videos directly in `root` have none."""
+    """A clip's label is its first folder under `root`. Clips directly in `root` have none.
+
+    Folders of frames are clips only where there is no video: beside videos they are thumbnails.
+    """
+    found = dict(_walk(str(root), "", frozenset()))
     clips = []
-    for path in _walk(str(root), "", frozenset()):
+    for path in [path for path, is_video in found.items() if is_video] or found:
         if not path.isascii() and path != (shown := path.encode(errors="replace").decode()):
             raise LowshotError(f"{root}: the name '{shown}' is not valid UTF-8. Rename the file.")
         label = path.partition("/")[0] if "/" in path else ""

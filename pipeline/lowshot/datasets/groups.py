@@ -27,7 +27,7 @@ def recognised_group(clip: Clip) -> str:
     """The source that a file name of UCF-101, HMDB-51 or Kinetics tells, else the empty string."""
     stem = splitext(basename(clip.path))[0]
     if match := _HMDB.fullmatch(stem):
-        # The action's name ends the prefix. Without it, a film's clips of two actions are one group.
+        # The action's name ends the prefix. Without it, one film is one group.
         action = "_" + clip.label.replace(" ", "_").lower()
         return match[1][: -len(action)] if match[1].lower().endswith(action) else match[1]
     match = _UCF.fullmatch(stem) or _KINETICS.fullmatch(stem)

@@ -6,17 +6,12 @@ from pathlib import Path
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.hashes import hash_value
-from lowshot.base.schema import Section
 from lowshot.base.tables import read_table
 from lowshot.datasets.clips import Clip, clips_of, write_clips
 from lowshot.datasets.groups import assign_groups
 from lowshot.datasets.manifest import Manifest
+from lowshot.datasets.params import IngestParams
 from lowshot.datasets.sources import list_clips, root_of, warn_of_twins, with_hashes
-
-
-class IngestParams(Section):
-    videos: str
-    group_pattern: str | None = None
 
 
 def _kept(params: IngestParams, videos: Path, listed: list[Clip], table: Path) -> list[Clip]:
@@ -45,8 +40,13 @@ def _kept(params: IngestParams, videos: Path, listed: list[Clip], table: Path) -
 
 
 def ingest(params: IngestParams, videos: Path, manifest: Manifest, table: Path) -> None:
-    clips = list_clips(videos) if videos.exists() else []
-    clips = with_hashes(manifest.annotate(clips), root_of(videos)) if clips else []
+    found = list_clips(videos) if videos.exists() else []
+    clips = with_hashes(manifest.annotate(found), root_of(videos)) if found else []
+    if found and not clips:
+        raise LowshotError(
+            f"none of the {len(found)} videos in {videos} is a clip of {manifest.dataset}: "
+            f"{some((clip.path for clip in found), 3)}."
+        )
     if not any(clip.sha256 for clip in clips):
         clips = _kept(params, videos, clips, table)
     if unlabelled := [clip.clip_id for clip in clips if not clip.label]:
@@ -59,6 +59,7 @@ def ingest(params: IngestParams, videos: Path, manifest: Manifest, table: Path) 
     warn_of_twins(clips)
     about = {
         "dataset": manifest.dataset,
+        "distances": manifest.distances,
         "missing": manifest.missing(clips),
         # The param may be an absolute path, which a shared table must not hold.
         "videos": Path(params.videos).name,

@@ -78,7 +78,7 @@ def _clip(row: Row, find: _Finder) -> Clip:
 
 
 def read_list(path: Path) -> list[Clip]:
-    """Paths are relative to the list's own folder. A row that repeats another exactly is dropped."""
+    """Paths are relative to the list's own folder. An exact repeat of a row is dropped."""
     find = _Finder(path.parent)
     clips: dict[str, Clip] = {}
     for row in read_sheet(path, ["path"], ["label", "group", "text", "split", "start_s", "end_s"]):

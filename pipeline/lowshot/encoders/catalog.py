@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Modality = Literal["visual", "text"]
+# "joint" is a model with a visual and a text tower in one space; "plain" is any other network.
+Family = Literal["plain", "joint", "elmo", "vectors"]
 
 
 @dataclass(frozen=True)
@@ -11,6 +13,10 @@ class Entry:
     repo: str
     revision: str
     modalities: tuple[Modality, ...]
+
+    @property
+    def family(self) -> Family:
+        return "joint" if len(self.modalities) > 1 else "plain"
 
 
 CATALOG = {
@@ -38,5 +44,34 @@ CATALOG = {
         "google-bert/bert-base-uncased",
         "86b5e0934494bd15c9632b12f734a8a67f723594",
         ("text",),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Files:
+    """A text encoder that is plain files at fixed addresses."""
+
+    family: Family
+    revision: str
+    urls: tuple[str, ...]
+
+
+_ELMO = "https://allennlp.s3.amazonaws.com/models/elmo/{0}/elmo_{0}".format(
+    "2x4096_512_2048cnn_2xhighway"
+)
+_GENSIM = "https://github.com/RaRe-Technologies/gensim-data/releases/download"
+
+FILES = {
+    "elmo": Files("elmo", "elmo-original", (f"{_ELMO}_options.json", f"{_ELMO}_weights.hdf5")),
+    "fasttext": Files(
+        "vectors",
+        "fasttext-cc.en.300",
+        ("https://huggingface.co/facebook/fasttext-en-vectors/resolve/main/model.bin",),
+    ),
+    "word2vec": Files(
+        "vectors",
+        "word2vec-google-news-300",
+        (f"{_GENSIM}/word2vec-google-news-300/word2vec-google-news-300.gz",),
     ),
 }

@@ -22,6 +22,7 @@ def visual_recipe(
         "kind": "visual",
         "model": weights.model,
         "revision": weights.revision,
+        "family": weights.family,
         "frames": frames,
         "crop": crop,
         "precision": precision,
@@ -41,5 +42,5 @@ def text_recipe(weights: Weights) -> dict[str, Any]:
 
 def weights_of(recipe: dict[str, Any]) -> Weights | None:
     if "model" in recipe and "revision" in recipe:
-        return Weights(recipe["model"], recipe["revision"])
+        return Weights(recipe["model"], recipe["revision"], recipe.get("family", "plain"))
     return None

@@ -49,7 +49,7 @@ class TorchRuntime:
         except torch.OutOfMemoryError:
             if self.batch == 1:
                 raise LowshotError(
-                    f"one frame does not fit in the memory of {self.device}. Set LOWSHOT_DEVICE=cpu."
+                    f"{self.device} has no memory for one frame. Set LOWSHOT_DEVICE=cpu."
                 ) from None
         self.batch //= 2
         say(f"Out of memory on {self.device}; going on with batches of {self.batch} frames.")

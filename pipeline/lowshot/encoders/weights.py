@@ -10,7 +10,7 @@ from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, first_line, unknown
 from lowshot.base.files import cache_root, read_json, read_text, write_text
 from lowshot.base.hashes import remembered_hash
-from lowshot.encoders.catalog import CATALOG, Modality
+from lowshot.encoders.catalog import CATALOG, FILES, Family, Modality
 
 _LOCAL = "sha256:"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -19,10 +19,9 @@ _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 
 @dataclass(frozen=True)
 class Weights:
-    """`revision` is a hub commit, or "sha256:..." of local weights, whose `model` is only a name."""
-
-    model: str
-    revision: str
+    model: str  # a hub id; for local weights only their name
+    revision: str  # a hub commit, or "sha256:..." of local weights
+    family: Family = "plain"
 
     @property
     def is_local(self) -> bool:
@@ -30,12 +29,36 @@ class Weights:
 
 
 def _bookmark(revision: str) -> Path:
-    """Holds where local weights were last seen, so that shared files need no path of this machine."""
+    """Holds where local weights were last seen, so that shared files need no path to them."""
     return cache_root() / "models" / "local" / revision.removeprefix(_LOCAL)
 
 
-def _local_weights(path: Path) -> Weights:
-    weights = Weights(path.name, _LOCAL + remembered_hash(path))
+def local_path(weights: Weights) -> Path:
+    bookmark = _bookmark(weights.revision)
+    path = Path(read_text(bookmark)) if bookmark.exists() else None
+    if path is None or not path.exists() or _LOCAL + remembered_hash(path) != weights.revision:
+        raise LowshotError(f"the local model '{weights.model}' is not here, or has changed.")
+    return path
+
+
+def elmo_files(folder: Path) -> list[Path]:
+    """The options and the weights, as AllenNLP names them. Fewer if it is no ELMo folder."""
+    return [p for name in ("*options.json", "*weights.hdf5") for p in sorted(folder.glob(name))[:1]]
+
+
+def _family(config: Path) -> Family:
+    return "joint" if {"text_config", "vision_config"} <= set(read_json(config)) else "plain"
+
+
+def _local_weights(path: Path, modality: Modality) -> Weights:
+    family: Family
+    if (path / "config.json").is_file():
+        family = _family(path / "config.json")
+    elif modality == "text" and (path.is_file() or len(elmo_files(path)) == 2):
+        family = "vectors" if path.is_file() else "elmo"
+    else:
+        raise LowshotError(f"{path} is no model folder: it has no config.json.")
+    weights = Weights(path.name, _LOCAL + remembered_hash(path), family)
     write_text(_bookmark(weights.revision), str(path))
     return weights
 
@@ -43,12 +66,14 @@ def _local_weights(path: Path) -> Weights:
 def _check_name(name: str, modality: Modality) -> None:
     """Refuse, without the network, a name that cannot be right."""
     names = [key for key, entry in CATALOG.items() if modality in entry.modalities]
-    if name in names or (name not in CATALOG and Path(name).expanduser().exists()):
+    names += FILES if modality == "text" else ()
+    short = name in CATALOG or name in FILES
+    if name in names or (not short and Path(name).expanduser().exists()):
         return
-    if name in CATALOG:
+    if short:
         raise LowshotError(f"'{name}' is no {modality} encoder. Choose from: {', '.join(names)}.")
-    if not _HUB_ID.fullmatch(name):
-        raise LowshotError(f"the encoder '{name}' is neither a folder nor a model id.")
+    if not _HUB_ID.fullmatch(name) or name.endswith((".bin", ".vec", ".txt", ".gz")):
+        raise LowshotError(f"the encoder '{name}' is neither a folder or file here nor a model id.")
     misspelt = "/" not in name and difflib.get_close_matches(name.lower(), names, cutoff=0.75)
     if misspelt and not (modality == "visual" and _timm_repo(name)):
         raise LowshotError(unknown("encoder", name, names))
@@ -66,27 +91,27 @@ def _timm_repo(name: str) -> str | None:
     return config and config.hf_hub_id
 
 
-def resolve(name: str, modality: Modality, *, known: Weights | None = None) -> Weights:
-    """Pin a short name, hub id, timm name or folder. A hub id keeps the revision of `known`."""
+def resolve(name: str, modality: Modality) -> Weights:
+    """Pin a short name, a hub id, a timm name or a path."""
     _check_name(name, modality)
-    if name in CATALOG:
-        return Weights(CATALOG[name].repo, CATALOG[name].revision)
-    if (path := Path(name).expanduser()).exists():
-        return _local_weights(path.resolve())
-    if "/" not in name and modality == "visual":
-        name = _timm_repo(name) or name
-    for entry in CATALOG.values():
-        if entry.repo == name:
-            return Weights(name, entry.revision)
-    if known and known.model == name:
-        return known
-    return Weights(name, hub_file(name, "main", "config.json").parent.name)
+    if name in FILES:
+        return Weights(name, FILES[name].revision, FILES[name].family)
+    if name not in CATALOG:
+        if (path := Path(name).expanduser()).exists():
+            return _local_weights(path.resolve(), modality)
+        if "/" not in name and modality == "visual":
+            name = _timm_repo(name) or name
+    for short, entry in CATALOG.items():
+        if name in (short, entry.repo):
+            return Weights(entry.repo, entry.revision, entry.family)
+    config = hub_file(name, "main", "config.json")
+    return Weights(name, config.parent.name, _family(config))
 
 
 def _unreachable(repo: str, error: Exception) -> LowshotError:
     return LowshotError(
         f"cannot get the model '{repo}' from the Hugging Face hub: {first_line(error)}\n"
-        f"Check the name and the network, or give a local folder. Short names: {', '.join(CATALOG)}."
+        "Check the name and the network, or give a local folder."
     )
 
 
@@ -101,31 +126,13 @@ def hub_file(repo: str, revision: str, name: str) -> Path:
         raise _unreachable(repo, error) from None
 
 
-def _config_path(weights: Weights) -> Path:
-    if not weights.is_local:
-        return hub_file(weights.model, weights.revision, "config.json")
-    bookmark = _bookmark(weights.revision)
-    path = Path(read_text(bookmark)) if bookmark.exists() else None
-    if path is None or not path.exists() or _LOCAL + remembered_hash(path) != weights.revision:
-        raise LowshotError(f"the local model '{weights.model}' is not here, or has changed.")
-    if not (path / "config.json").is_file():
-        raise LowshotError(f"{path} has no config.json, so it is no timm or transformers model.")
-    return path / "config.json"
-
-
 def check_has_text(weights: Weights) -> None:
-    """Refuse a visual encoder that has no text tower in the same space."""
-    known = [entry for entry in CATALOG.values() if entry.revision == weights.revision]
-    if not ("text" in known[0].modalities if known else "text_config" in _config(weights)):
-        joint = ", ".join(name for name, entry in CATALOG.items() if len(entry.modalities) > 1)
+    if weights.family != "joint":
+        joint = ", ".join(name for name, entry in CATALOG.items() if entry.family == "joint")
         raise LowshotError(
             f"{weights.model} has no text encoder in the space of its visual features, so they "
             f"cannot be compared with class names. Extract with one that has, such as: {joint}."
         )
-
-
-def _config(weights: Weights) -> dict:
-    return read_json(_config_path(weights))
 
 
 def _complete(folder: Path, modality: Modality) -> bool:
@@ -142,8 +149,10 @@ def _complete(folder: Path, modality: Modality) -> bool:
 
 def fetch(weights: Weights, modality: Modality) -> Path:
     """The model's folder. The network is used only for what the hub's cache lacks."""
-    folder = _config_path(weights).parent
-    if weights.is_local or _complete(folder, modality):
+    if weights.is_local:
+        return local_path(weights)
+    folder = hub_file(weights.model, weights.revision, "config.json").parent
+    if _complete(folder, modality):
         return folder
     from huggingface_hub import snapshot_download
 

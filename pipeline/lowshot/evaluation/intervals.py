@@ -47,6 +47,11 @@ class Estimator:
         # Each class's mean was taken from the same groups, which uses up one of them.
         self.free_share = max(1 - classes / pairs, 1 / pairs)
         self.degrees = max(len(np.unique(units[used])) * self.free_share, 1)
+        # A group is compared with a mean that it is itself part of, the more so the more of its
+        # class's groups an episode's support takes (Wager and Athey 2018).
+        ordered = np.sort(units[episodes.support], axis=2)
+        taken = 1 + float((np.diff(ordered, axis=2) != 0).sum(2).mean())
+        self.dilution = max((pairs / classes - taken) / max(pairs / classes - 1, 1), 0.5)
         cells = self.units * self.count + np.arange(self.count)[:, None]
         self.cells = np.unique(cells.ravel(), return_inverse=True)[1]
 
@@ -66,7 +71,8 @@ class Estimator:
         # With too few episodes to tell the groups' effect from noise, the queries' part remains.
         floor = np.square(np.bincount(self.units[:, :queries].ravel(), as_query.ravel())).sum()
         between = max(
-            influence - np.square(np.bincount(self.cells, shares)).sum(), floor / self.count**2
+            (influence - np.square(np.bincount(self.cells, shares)).sum()) / self.dilution**2,
+            floor / self.count**2,
         )
         deviation = np.sqrt(between / self.free_share + noise)
         return Estimate(

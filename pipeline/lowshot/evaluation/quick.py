@@ -53,7 +53,7 @@ class Evaluation:
 
 def _class_text(features: Features, classes: list[str], text_encoder: str | None) -> np.ndarray:
     own = weights_of(features.recipe)
-    weights = resolve(text_encoder, "text", known=own) if text_encoder else own
+    weights = resolve(text_encoder, "text") if text_encoder else own
     if weights is None:
         raise LowshotError(
             f"{features.path} does not say its encoder. Name it with --text-encoder."

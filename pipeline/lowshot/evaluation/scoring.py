@@ -22,6 +22,13 @@ def baseline_task(task: Task) -> Task:
     return Task(task.way, max(task.shot, 1), task.groups)
 
 
+def plotted_clips(stored: StoredEpisodes) -> np.ndarray:
+    """For plots of a latent space: up to 100 clips of each class of the first episode."""
+    task = max(stored.plan.tasks, key=lambda task: task.way)
+    members = stored.pool.members
+    return np.concatenate([members[label][:100] for label in stored.of(task).classes[0, :5]])
+
+
 @dataclass(frozen=True)
 class Results:
     """A result file: each query's predicted position, as (seeds, episodes, queries) arrays."""
@@ -55,15 +62,19 @@ def score_experiment(
 ) -> Results:
     arrays, plan, kind = {}, stored.plan, experiment.kind
     variants = experiment.variants(name)
+    tasks = [task for task in plan.tasks if kind.takes(task.shot)]
     for number, variant in enumerate(variants):
         inputs = load_inputs(variant.head, stored.clips, features, text)
-        for task in (task for task in plan.tasks if kind.takes(task.shot)):
+        for task in tasks:
             episodes = stored.of(task).with_shot(task.shot or plan.text_clips)
             scorers = (
                 variant.head.scorer(inputs, weights, zero_shot=not task.shot)
                 for weights in trained.weights(number, task)
             )
             arrays[f"{number}/{task.name}"] = np.stack([predict(s, episodes) for s in scorers])
+        main = min(tasks, key=lambda task: not task.shot)
+        if (latent := variant.head.latent(inputs, trained.weights(number, main)[0])) is not None:
+            arrays[f"{number}/latent"] = latent[plotted_clips(stored)].astype(np.float32)
 
     baseline = Prototypes()
     scorer = baseline.scorer(
@@ -77,6 +88,7 @@ def score_experiment(
     about = {
         **experiment.model_dump(),
         "variants": [variant.swept for variant in variants],
+        "options": [variant.head.options.model_dump() for variant in variants],
         "runs": trained.runs,
         "few_shot_reads_text": kind.few_shot_reads_text,
         "transductive": kind.transductive,

@@ -77,9 +77,13 @@ class Head(ABC):
     def fit(self, lesson: Lesson) -> Fitted:
         raise NotImplementedError(f"{type(self).__name__} does not train")
 
+    def latent(self, inputs: Inputs, weights: Weights) -> np.ndarray | None:
+        """(clips, dim) in the space that the head has learned, for the report's plots."""
+        return None
+
     @abstractmethod
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        """Do the work for each clip once. In zero-shot episodes, the support lends only its text."""
+        """Do the work for each clip once. A zero-shot episode's support lends only its text."""
 
 
 def predict(scorer: Scorer, episodes: Episodes) -> np.ndarray:

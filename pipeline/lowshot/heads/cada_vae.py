@@ -7,6 +7,8 @@ same without L_SS. docs/methods.md lists where we depart from the paper.
 
 from typing import ClassVar, Literal
 
+import numpy as np
+
 from lowshot.base.schema import Count, Positive, Section, Share, Weight
 from lowshot.heads.base import Head, Inputs, Lesson, Scorer
 from lowshot.training.params import Fitted, Weights
@@ -46,6 +48,11 @@ class CadaVae(Head):
         from lowshot.heads.vae.fitting import fit
 
         return fit(lesson, SsCadaOptions(**{"gamma": 0.0, **self.options.model_dump()}))
+
+    def latent(self, inputs: Inputs, weights: Weights) -> np.ndarray:
+        from lowshot.heads.vae.scoring import encode
+
+        return encode(inputs.visual, weights, "visual").mean.numpy()
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
         from lowshot.heads.vae.scoring import make_scorer

@@ -1,6 +1,7 @@
 """The tables of accuracy."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -78,7 +79,8 @@ def accuracy_tables(study: Study) -> Iterator[Table]:
                 extra = ["transductive"] * transductive
                 slug = "-".join([f"{way}way", kind, *extra, rule])
                 title = ", ".join([f"{way}-way {given}", *extra, PROTOCOLS[rule]])
-                yield _table(slug, title, tasks, entries, baselines)
+                table = _table(slug, title, tasks, entries, baselines)
+                yield replace(table, folded=(way, rule) != (plan.ways[0], plan.groups[0]))
 
 
 def main_task(study: Study, entry: Entry) -> Task:

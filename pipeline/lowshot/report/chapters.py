@@ -5,6 +5,8 @@ from collections import Counter
 from lowshot.report import figures
 from lowshot.report.accuracy_tables import accuracy_tables, class_table, leading_entries
 from lowshot.report.blocks import Cell, Chapter, Table
+from lowshot.report.paper_tables import paper_tables
+from lowshot.report.published import published_tables
 from lowshot.report.study import Study
 
 DEMO_NOTICE = (
@@ -17,15 +19,16 @@ _SET_NAMES = {"train": "training", "val": "validation", "test": "test"}
 def summary(study: Study) -> str:
     classes, groups = ({getattr(clip, name) for clip in study.clips} for name in ("label", "group"))
     skipped = f" {len(study.skipped)} more were skipped." if study.skipped else ""
-    return f"{len(study.clips)} clips of {len(classes)} classes, in {len(groups)} source groups.{skipped}"
+    counts = f"{len(study.clips)} clips of {len(classes)} classes, in {len(groups)} source groups."
+    return counts + skipped
 
 
 def _results(study: Study) -> Chapter:
     stored, plan = study.episodes, study.episodes.plan
     count = len(stored.of(plan.tasks[0]))
     protocol = (
-        f"{study.split.note} Every method is scored on the same {count // stored.trials} episodes x "
-        f"{stored.trials} trials of the test classes, with {plan.queries} queries for each class."
+        f"{study.split.note} Every method is scored on the same {count // stored.trials} episodes "
+        f"x {stored.trials} trials of the test classes, with {plan.queries} queries a class."
     )
     reading = (
         "Accuracy is in percent, ± a 95% interval over source groups. Δ is the paired difference "
@@ -82,6 +85,12 @@ def chapters(study: Study) -> list[Chapter]:
         found = [
             _results(study),
             Chapter(
+                "The SS-CADA-VAE paper's tables",
+                ["Numbered as in the paper. Gamma 0 is its baseline, gamma 1 its own model."],
+                [*paper_tables(study), *published_tables(study)],
+                list(figures.latent_pictures(study)),
+            ),
+            Chapter(
                 "Confusions",
                 ["Each row is a true class, in percent of its queries."],
                 [class_table(study)],
@@ -89,9 +98,7 @@ def chapters(study: Study) -> list[Chapter]:
             ),
             Chapter(
                 "Training",
-                [
-                    "A dot marks the epoch that was kept. The loss can rise while the alignment weights do."
-                ],
+                ["A dot marks the epoch that was kept. The loss rises as its weights do."],
                 pictures=list(figures.training_pictures(study)),
             ),
             _data(study),

@@ -10,8 +10,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from lowshot.evaluation.scoring import plotted_clips
 from lowshot.report.accuracy_tables import PROTOCOLS, leading_entries, main_task
 from lowshot.report.blocks import Picture
+from lowshot.report.paper_tables import vae_entries
 from lowshot.report.study import Entry, Study
 from lowshot.splits.plan import Task
 
@@ -105,9 +107,7 @@ def training_pictures(study: Study) -> Iterator[Picture]:
             firsts = {"-0shot" in run["trained_on"]: run for run in reversed(entry.runs)}
             for zero_shot, run in sorted(firsts.items()):
                 epochs, best = range(1, len(run["curve"]) + 1), run["best_epoch"]
-                label = ", ".join(
-                    [*(f"{k}={v}" for k, v in entry.swept.items()), run["trained_on"]]
-                )
+                label = ", ".join(filter(None, [entry.setting, run["trained_on"]]))
                 style = {
                     "color": f"C{number}",
                     "linestyle": "--" if zero_shot else "-",
@@ -122,6 +122,32 @@ def training_pictures(study: Study) -> Iterator[Picture]:
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         figure.legend(loc="outside right upper", fontsize=8)
         yield picture(f"training-{name}", name, figure)
+
+
+def latent_pictures(study: Study) -> Iterator[Picture]:
+    """The first paper's Figure 3, by principal components, which keep distances comparable."""
+    first_text = [entry.about["text"] for entry in vae_entries(study)][:1]
+    entries = [entry for entry in vae_entries(study) if entry.about["text"] in first_text]
+    labels = study.episodes.pool.label[plotted_clips(study.episodes)]
+    order = list(dict.fromkeys(labels.tolist()))
+    ways = sorted({min(way, len(order)) for way in (3, 5)})
+    for features in dict.fromkeys(entry.about["features"] for entry in entries):
+        own = [entry for entry in entries if entry.about["features"] == features]
+        figure = Figure((1.8 + 3.4 * len(own), 2.6 * len(ways)))
+        grid = figure.subplots(len(ways), len(own), squeeze=False)
+        for (row, column), axes in np.ndenumerate(grid):
+            shown, latent = np.isin(labels, order[: ways[row]]), own[column].latent
+            assert latent is not None
+            centred = np.pad(latent[shown] - latent[shown].mean(0), ((0, 0), (0, 1)))
+            points = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+            for number, label in enumerate(order[: ways[row]]):
+                style = {"color": f"C{number}", "marker": _MARKERS[number], "s": 12, "alpha": 0.75}
+                axes.scatter(*points[labels[shown] == label].T, **style)
+            axes.set(title=f"{own[column].name}, {ways[row]} classes", xticks=[], yticks=[])
+        names = [short(study.classes[label]) for label in order]
+        figure.legend(grid[-1, 0].collections, names, loc="outside right upper")
+        title = f"Figure 3: test clips in the latent space, {features}"
+        yield picture(f"latent-{features}", title, figure, "The first two principal components.")
 
 
 def styled() -> Any:

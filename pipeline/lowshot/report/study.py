@@ -1,6 +1,6 @@
 """Everything that the report says, as numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ class Score:
     confusion: np.ndarray  # (true class, predicted class) counts, over all seeds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """One variant of one experiment: a row of the tables."""
 
@@ -33,11 +33,16 @@ class Entry:
     about: dict[str, Any]  # as in the result file
     runs: list[dict[str, Any]]
     scores: dict[Task, Score]
+    options: dict[str, Any] = field(default_factory=dict)
+    latent: np.ndarray | None = None
+
+    @property
+    def setting(self) -> str:
+        return ", ".join(f"{key}={value}" for key, value in self.swept.items())
 
     @property
     def name(self) -> str:
-        values = ", ".join(f"{key}={value}" for key, value in self.swept.items())
-        return f"{self.experiment} ({values})" if values else self.experiment
+        return f"{self.experiment} ({self.setting})" if self.swept else self.experiment
 
     @property
     def is_baseline(self) -> bool:
@@ -70,6 +75,9 @@ class Study:
     @property
     def classes(self) -> list[str]:
         return self.split.classes("test")
+
+    def baseline(self, features: str) -> Entry:
+        return next(e for e in self.entries if e.is_baseline and e.about["features"] == features)
 
 
 class _Judge:
@@ -127,7 +135,8 @@ def _entries(name: str, results: Results, judge: _Judge) -> list[Entry]:
                 first = results.predictions(0, task) if variant else None
                 scores[task] = judge.score(task, predicted, baseline, first, text_clips)
         runs = [run for run in about["runs"] if run["variant"] == variant]
-        entries.append(Entry(name, swept, about, runs, scores))
+        latent = results.arrays.get(f"{variant}/latent")
+        entries.append(Entry(name, swept, about, runs, scores, about["options"][variant], latent))
     return entries
 
 
@@ -139,7 +148,7 @@ def _with_baselines(
     for features, own in {r.about["features"]: r for r in results.values()}.items():
         if not any(entry.about["features"] == features for entry in baselines):
             plain = {"method": "prototypes", "text": "none", "few_shot_reads_text": False}
-            about = own.about | plain | {"transductive": False, "options": None}
+            about = own.about | plain | {"transductive": False}
             baselines.append(Entry(f"prototypes on {features}", {}, about, [], {}))
         for entry in (entry for entry in baselines if entry.about["features"] == features):
             for task in dict.fromkeys(map(baseline_task, judge.stored.plan.tasks)):

@@ -36,7 +36,15 @@ class Episodes:
 class Pool:
     """The clips that episodes are drawn from, with their classes and groups as numbers."""
 
-    def __init__(self, labels: Sequence[str], groups: Sequence[str], name: str) -> None:
+    def __init__(
+        self,
+        labels: Sequence[str],
+        groups: Sequence[str],
+        name: str,
+        may_support: Sequence[bool] = (),
+    ) -> None:
+        """With `may_support`, each clip is only ever a support clip or only ever a query."""
+        self.sides = np.array(may_support) if any(may_support) else None
         self.name = name  # for messages: "the test set"
         self.classes, self.label = self._numbered(labels)
         self.group = self._numbered(groups)[1]
@@ -61,6 +69,9 @@ class Pool:
 
     def most_queries(self, shot: int, rule: GroupRule) -> list[int]:
         """For each class, how many queries it can give beside `shot` support clips."""
+        if self.sides is not None:
+            sides = [self.sides[members] for members in self.members]
+            return [int((~side).sum()) * (int(side.sum()) >= shot) for side in sides]
         if rule == "ignore":
             return [max(len(members) - shot, 0) for members in self.members]
         most = []
@@ -71,7 +82,7 @@ class Pool:
         return most
 
     def require(self, way: int, shot: int, queries: int, rule: GroupRule, prefix: str) -> None:
-        """Say why episodes cannot be filled. `prefix` makes a setting's name: "--" or "episodes."."""
+        """Say why episodes cannot be filled. `prefix` is "--" or "episodes.", as in the mend."""
         plural = "" if prefix == "--" else "s"
         if way > len(self.classes):
             mend = f"Lower {prefix}way{plural} to {len(self.classes)}, or add classes"
@@ -149,7 +160,7 @@ def _leaks(groups: np.ndarray, shot: int) -> np.ndarray:
 def draw_episodes(
     pool: Pool, way: int, shot: int, queries: int, count: int, rule: GroupRule, seed: Sequence[int]
 ) -> Episodes:
-    """Call `pool.require` first. A query's place in its episode tells its class, so heads ignore it."""
+    """Call `pool.require` first. The queries are in the order of their classes."""
     rng = np.random.default_rng(seed)
     classes = _smallest(rng.random((count, len(pool.classes))), way)
     apart = rule == "disjoint" and shot > 0
@@ -168,14 +179,18 @@ def draw_episodes(
             for chunk in np.array_split(slots, len(slots) * len(members) // _CELLS_AT_ONCE + 1):
                 at = tuple(chunk.T)
                 keys = rng.random((len(chunk), len(members)), np.float32)
-                if apart:
-                    side, filled = _part(pool.group[members], salt[at], shot, queries)
+                todo[at] = False
+                if pool.sides is None and not apart:
+                    picks = _smallest(keys, shot + queries)
+                else:
+                    if pool.sides is None:
+                        side, filled = _part(pool.group[members], salt[at], shot, queries)
+                        todo[at] = ~filled
+                    else:
+                        side = pool.sides[members]
                     picks = np.hstack(
                         [_smallest(keys + ~side, shot), _smallest(keys + side, queries)]
                     )
-                    todo[at] = ~filled
-                else:
-                    picks, todo[at] = _smallest(keys, shot + queries), False
                 drawn[at] = members[picks]
         # Classes that moved the border may disagree on a group that they share.
         done = active[~todo[active].any(1)]

@@ -70,7 +70,8 @@ def read_plan(path: Path) -> Plan:
 
 
 def pool_of(clips: Sequence[Clip], meta_set: str) -> Pool:
-    return Pool([c.label for c in clips], [c.group for c in clips], _POOL_NAMES[meta_set])
+    labels, groups = [clip.label for clip in clips], [clip.group for clip in clips]
+    return Pool(labels, groups, _POOL_NAMES[meta_set], [clip.split == "train" for clip in clips])
 
 
 def fit_sizes(pool: Pool, shot: int, queries: int, rules: Sequence[GroupRule]) -> tuple[int, int]:

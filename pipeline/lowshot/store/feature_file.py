@@ -116,7 +116,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
 
 
 def load_features(path: str | Path) -> Features:
-    """Open a feature file. `.features` is (clips, frames, dim); `.label` and `.group` go with it."""
+    """Open a feature file. `.features` is (clips, frames, dim), in the order of `.label`."""
     path = Path(path)
     if not path.exists():
         raise LowshotError(f"{path} does not exist.")

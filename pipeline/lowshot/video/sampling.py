@@ -1,5 +1,6 @@
 """The frame rule: of the n frames that a player shows, those at floor((i + 0.5) n / count)."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import av
 import numpy as np
 
 from lowshot.base.errors import LowshotError
+from lowshot.datasets.folder import frames_in
 from lowshot.video.decoding import decode_in_order, decode_indexed
+from lowshot.video.frame_folders import FRAME_S, read_picture
 from lowshot.video.pictures import Resizer
 from lowshot.video.timeline import UnusableVideoError, read_timeline
 
@@ -29,15 +32,26 @@ def frame_indices(n: int, count: int) -> np.ndarray:
     return (2 * np.arange(count) + 1) * n // (2 * count)
 
 
-def _choose(
-    times_s: np.ndarray, count: int, start_s: float | None, end_s: float | None
-) -> np.ndarray:
-    """Apply the rule to the frames that start in [start_s, end_s). Empty if there are none."""
-    bounds = np.array([start_s or 0.0, np.inf if end_s is None else end_s]) - _TIME_SLACK_S
-    first, stop = np.searchsorted(times_s, bounds)
-    if first == stop and 0 < first < len(times_s):
-        first -= 1  # The span lies within one frame's time on screen.
-    return first + frame_indices(stop - first, count) if stop > first else np.empty(0, int)
+@dataclass(frozen=True)
+class _Request:
+    path: Path
+    count: int
+    start_s: float | None
+    end_s: float | None
+    resize: Resizer
+
+    def choose(self, times_s: np.ndarray, length_s: float) -> np.ndarray:
+        """Apply the rule to the frames that start in [start_s, end_s)."""
+        start_s, end_s = self.start_s or 0.0, np.inf if self.end_s is None else self.end_s
+        first, stop = np.searchsorted(times_s, np.array([start_s, end_s]) - _TIME_SLACK_S)
+        if first == stop and first > 0 and start_s < length_s:
+            first -= 1  # The span lies within one frame's time on screen.
+        if stop <= first or (self.end_s or 0.0) > length_s + _SPAN_OVERRUN_S:
+            span = f"{start_s:g} s to " + ("the end" if self.end_s is None else f"{end_s:g} s")
+            raise UnusableVideoError(
+                self.path, f"the span from {span} is outside the video's {length_s:.2f} s"
+            )
+        return first + frame_indices(stop - first, self.count)
 
 
 def sample_clip(
@@ -53,7 +67,8 @@ def sample_clip(
     if count < 1 or size < 1:
         raise LowshotError(f"count and size must be at least 1, but are {count} and {size}.")
     try:
-        return _sample(path, count, start_s, end_s, Resizer(size, center_crop))
+        request = _Request(path, count, start_s, end_s, Resizer(size, center_crop))
+        return _from_folder(request) if path.is_dir() else _from_video(request)
     except av.InvalidDataError:
         cause = "the file is not a video, or is cut short before its index"
     except (av.FFmpegError, OSError) as error:
@@ -61,30 +76,28 @@ def sample_clip(
     raise UnusableVideoError(path, cause)
 
 
-def _sample(
-    path: Path, count: int, start_s: float | None, end_s: float | None, resize: Resizer
-) -> Sample:
-    timeline = read_timeline(path)
+def _from_folder(request: _Request) -> Sample:
+    if not (names := frames_in(os.listdir(request.path))):
+        raise UnusableVideoError(request.path, "the folder holds no pictures")
+    times_s = FRAME_S * np.arange(len(names))
+    indices = request.choose(times_s, FRAME_S * len(names))
+    pictures = [read_picture(request.path / names[index], request.resize) for index in indices]
+    return Sample(np.stack(pictures), times_s[indices])
+
+
+def _from_video(request: _Request) -> Sample:
+    path, resize, timeline = request.path, request.resize, read_timeline(request.path)
     times_s = timeline.times_s
     length_s = times_s[-1] + timeline.frame_s if len(times_s) else 0.0
-    if timeline.cut and (end_s is None or end_s > length_s - _SPAN_OVERRUN_S):
+    if timeline.cut and (request.end_s or np.inf) > length_s - _SPAN_OVERRUN_S:
         raise UnusableVideoError(path, timeline.cut)
 
-    def choose() -> np.ndarray:
-        indices = _choose(times_s, count, start_s, end_s)
-        if not len(indices) or (end_s or 0.0) > length_s + _SPAN_OVERRUN_S:
-            span = f"{start_s or 0:g} s to " + ("the end" if end_s is None else f"{end_s:g} s")
-            raise UnusableVideoError(
-                path, f"the span from {span} is outside the video's {length_s:.2f} s"
-            )
-        return indices
-
-    indices = choose()
+    indices = request.choose(times_s, length_s)
     pictures = decode_indexed(path, timeline, indices, resize) if timeline.reliable else {}
     if not pictures.keys() >= set(indices.tolist()):
         # The packets only suggest the frame count. If it was wrong, choose and decode again.
         pictures, times_s = decode_in_order(path, timeline, indices, resize)
-        indices = choose()
+        indices = request.choose(times_s, length_s)
         if not pictures.keys() >= set(indices.tolist()):
             pictures, _ = decode_in_order(path, timeline, indices, resize)
     return Sample(np.stack([pictures[index] for index in indices.tolist()]), times_s[indices])

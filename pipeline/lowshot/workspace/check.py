@@ -73,7 +73,7 @@ def check_workspace(params: Params, split: Split, pins: Path) -> None:
         train = params.section("train", TrainParams)
     for name, entry in text_entries(params).items():
         with collected(f"text.{name}"):
-            text_rows(split.clips, entry)
+            text_rows(split.clips, entry, pinned(pins, "text", name))
     for name in params.names("experiments"):
         with collected(f"experiments.{name}"):
             experiment = params.entry("experiments", name, Experiment)

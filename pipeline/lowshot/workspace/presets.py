@@ -14,14 +14,25 @@ from lowshot.workspace.params import PARAMS, Params, read_yaml
 
 _FILES = Path(__file__).parent / "preset_files"
 # Later files replace the sections of earlier ones.
-PRESETS = {"demo": ["demo"], "folder": ["folder"], "paper": ["paper"]}
+PRESETS = {
+    "demo": ["demo"],
+    "folder": ["folder"],
+    "paper": ["paper"],
+    **{name: [name, "paper"] for name in ("hmdb51", "ucf101", "kinetics100")},
+    "hvu-ld": ["hvu-ld", "paper", "without-name"],
+}
 # A top-level key, and the lines after it up to the last one that is indented.
 _SECTION = re.compile(r"^(\w+) *:.*\n(?:(?:(?:#.*|[ \t]*)\n)*[ \t]+\S.*\n)*", re.MULTILINE)
 
 
 def replace_sections(text: str, preset: str) -> str:
     new = {match[1]: match[0] for match in _SECTION.finditer(preset)}
-    text = _SECTION.sub(lambda match: new.pop(match[1], match[0]), text.rstrip("\n") + "\n")
+
+    def replaced(match: re.Match[str]) -> str:
+        """A preset's section `more_NAME` adds its entries to the section NAME."""
+        return new.pop(match[1], match[0]) + new.pop(f"more_{match[1]}", "").partition("\n")[2]
+
+    text = _SECTION.sub(replaced, text.rstrip("\n") + "\n")
     return "\n".join([text, *new.values()])
 
 
@@ -34,17 +45,18 @@ def _as_param(videos: Path, workspace: Path) -> tuple[str, Path | None]:
 
 
 def _own_videos(videos: Path) -> list[str]:
-    """Look at the user's videos, say what will be done with them, and name any further files."""
+    """Say what will be done with the user's videos, and name any further preset files."""
     clips = list_clips(videos)
     if len(labels := {clip.label for clip in clips} - {""}) < 2:
         raise LowshotError(
-            f"{videos} has {len(clips)} videos in {len(labels)} classes, but at least 2 classes are "
+            f"{videos} has {len(clips)} videos in {len(labels)} classes, but at least 2 are "
             "needed. Give a folder with a subfolder for each class, or a list with labels."
         )
     found = f"{videos}: {len(clips)} clips in {len(labels)} classes."
     if len(labels) < MIN_CLASSES_TO_TRAIN:
         say(
-            f"{found} All are test classes; heads that train need {MIN_CLASSES_TO_TRAIN}, and are left out."
+            f"{found} All are test classes. Heads that train need {MIN_CLASSES_TO_TRAIN} classes, "
+            "and are left out."
         )
         return ["untrained"]
     if not any(clip.split for clip in clips):
@@ -73,6 +85,10 @@ def render_preset(
     if videos and param in (None, "VIDEOS"):
         files = list(dict.fromkeys(["folder", *files, *_own_videos(videos)]))
         param, place = _as_param(videos, workspace)
+    elif videos and videos.is_file():
+        raise LowshotError(f"{videos} is a file. Give the folder that holds the copy of {name}.")
+    elif videos and not videos.exists():
+        say(f"{videos} does not exist, so {name} will be downloaded to there.")
     for file in files:
         preset = read_text(_FILES / f"{file}.yaml")
         text = replace_sections(

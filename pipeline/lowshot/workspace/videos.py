@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError
-from lowshot.datasets.download import DownloadParams, claim
-from lowshot.datasets.ingest import IngestParams
+from lowshot.datasets.download import claim
+from lowshot.datasets.params import DownloadParams, IngestParams
 from lowshot.workspace.local import locate, set_place
 from lowshot.workspace.params import Params
 from lowshot.workspace.setup import run_dvc

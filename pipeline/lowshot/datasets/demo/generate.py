@@ -85,7 +85,7 @@ def _make_clip(folder: Path, seed: int, which: tuple[str, int]) -> Clip:
 
 
 def generate_demo(folder: Path, clips_per_class: int, seed: int) -> list[Clip]:
-    """A clip depends only on the seed, its class and its number, so a larger demo keeps the rest."""
+    """A clip depends only on the seed, its class and its number, and not on the demo's size."""
     wanted = [(label, number) for label in ACTIONS for number in range(clips_per_class)]
     clips = []
     with (

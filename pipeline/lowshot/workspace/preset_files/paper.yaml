@@ -3,6 +3,7 @@ features:
   vit: {model: vit}
 text:
   none: {}
+  elmo: {model: elmo, source: tags}
   bert: {model: bert, source: tags}
 episodes:
   ways: [5, 3, 10]
@@ -20,5 +21,13 @@ train:
   seeds: [0]
   per_task: false
 experiments:
+  densenet201-elmo:
+    method: ss-cada-vae
+    features: densenet201
+    text: elmo
+    options: {gamma: [0, 0.25, 0.5, 0.75, 1]}
+  vit-elmo: {method: ss-cada-vae, features: vit, text: elmo, options: {gamma: [0, 1]}}
   densenet201-bert: {method: ss-cada-vae, features: densenet201, text: bert, options: {gamma: [0, 1]}}
   vit-bert: {method: ss-cada-vae, features: vit, text: bert, options: {gamma: [0, 1]}}
+  alpha: {method: ss-cada-vae, features: vit, text: elmo, options: {alpha: [1.5, 0, 3]}}
+  beta: {method: ss-cada-vae, features: vit, text: elmo, options: {beta: [3, 0, 6]}}

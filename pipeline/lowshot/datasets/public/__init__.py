@@ -1,0 +1,1 @@
+"""The public datasets: what each holds, and how its videos are got."""
