@@ -113,8 +113,7 @@ def test_hmdb51_gives_the_papers_tables(host, video, workspace, tiny_clip, tiny_
 
 def test_hmdb51s_official_split(host, cache):
     lists = {
-        f"splits/run_test_split{n}.txt": f"a b.avi {n} \r\nc.avi 0 \r\n".encode()
-        for n in (1, 2)
+        f"splits/run_test_split{n}.txt": f"a b.avi {n} \r\nc.avi 0 \r\n".encode() for n in (1, 2)
     }
     host.files[f"{HMDB}/test_train_splits.rar"] = content = rar(lists)
     params = DownloadParams(

@@ -10,8 +10,11 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
-    """A bar with rate and time left, shown once the work takes a while. Yields `advance(n)`."""
+def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[float], object]]:
+    """A bar with rate and time left, shown once the work takes a while. Yields `advance(n)`.
+
+    Without a unit, it shows no count.
+    """
     from tqdm import tqdm
 
     # In a log, each refresh is another line.
@@ -21,6 +24,7 @@ def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[int
         total=total,
         unit=unit if unit == "B" else f" {unit}",
         unit_scale=unit == "B",
+        bar_format="{l_bar}{bar}| [{elapsed}<{remaining}]" if not unit else None,
         delay=1.0,
         mininterval=pause_s,
         maxinterval=max(pause_s, 10.0),

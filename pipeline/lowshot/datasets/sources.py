@@ -17,7 +17,8 @@ from lowshot.datasets.listing import LIST_SUFFIXES, read_list
 
 def root_of(videos: Path) -> Path:
     """The folder that the clips' paths are relative to."""
-    return videos if videos.is_dir() else videos.parent
+    is_file = videos.is_file() if videos.exists() else videos.suffix.lower() in LIST_SUFFIXES
+    return videos.parent if is_file else videos
 
 
 def _one_spelling(clips: list[Clip]) -> list[Clip]:

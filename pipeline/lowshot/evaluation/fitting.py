@@ -1,21 +1,21 @@
 """Training an experiment's heads, one for each variant, seed and kind of task."""
 
 from dataclasses import dataclass
-from itertools import product
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from lowshot.base.arrays import read_arrays, write_arrays
-from lowshot.base.console import progress
 from lowshot.base.errors import LowshotError
 from lowshot.evaluation.experiments import Experiment
 from lowshot.evaluation.inputs import load_inputs
-from lowshot.heads.base import Head, Labelled, Lesson
+from lowshot.heads.base import Head, Inputs, Labelled, Lesson
 from lowshot.splits.episodes import Episodes
 from lowshot.splits.meta import Split
 from lowshot.splits.plan import Plan, Task, draw_fitted, pool_of
 from lowshot.store.feature_file import Features
-from lowshot.training.params import TrainParams, Weights
+from lowshot.training.params import Fitted, TrainParams, Weights
+from lowshot.training.runs import Advance, side_by_side
 
 _VALIDATION_SEED = 1 << 32  # The same episodes for every run, and no training seed's.
 
@@ -45,14 +45,14 @@ def read_trained(path: Path) -> Trained:
     return Trained(about["runs"], arrays)
 
 
-def training_tasks(kind: type[Head], plan: Plan, params: TrainParams) -> dict[Task, list[Task]]:
+def training_tasks(head: Head, plan: Plan, params: TrainParams) -> dict[Task, list[Task]]:
     """The tasks to train on, and the test tasks that each model then serves."""
     served: dict[Task, list[Task]] = {}
     fewest = min((shot for shot in plan.shots if shot), default=0)
     for task in plan.tasks:
-        if kind.trains and kind.takes(task.shot):
-            shared = (plan.ways[0], fewest if task.shot else 0)
-            way, shot = (task.way, task.shot) if params.per_task else shared
+        if head.trains and head.takes(task.shot):
+            way = task.way if params.per_task else plan.ways[0]
+            shot = task.shot if params.per_task or head.fits_one_shot else min(task.shot, fewest)
             served.setdefault(Task(way, shot, plan.groups[0]), []).append(task)
     return served
 
@@ -83,39 +83,44 @@ def fit_experiment(
     features: Features,
     text: Features,
 ) -> Trained:
-    trained = Trained([], {})
-    variants, tasks = experiment.variants(name), training_tasks(experiment.kind, plan, params)
-    if not tasks:
-        return trained
-    seeds = list(dict.fromkeys(params.seeds))
-    sets = [split.members(meta_set) for meta_set in ("train", "val")]
-    pools = [
-        pool_of(clips, meta_set) for clips, meta_set in zip(sets, ("train", "val"), strict=True)
+    variants, seeds = experiment.variants(name), dict.fromkeys(params.seeds)
+    jobs = [
+        (number, task, served, seed)
+        for number, variant in enumerate(variants)
+        for task, served in training_tasks(variant.head, plan, params).items()
+        for seed in seeds
     ]
-    with progress(
-        name, len(variants) * len(tasks) * len(seeds) * params.epochs, "epochs"
-    ) as advance:
-        for number, variant in enumerate(variants):
-            inputs = [load_inputs(variant.head, clips, features, text) for clips in sets]
-            for task, seed in product(tasks, seeds):
-                drawn = draw_lesson(split, plan, task, params, seed)
-                base, held_out = (
-                    Labelled(own, episodes, pool.answers(episodes))
-                    for own, episodes, pool in zip(inputs, drawn, pools, strict=True)
-                )
-                fitted = variant.head.fit(
-                    Lesson(base, held_out, not task.shot, params, seed, advance)
-                )
-                prefix = len(trained.runs)
-                trained.arrays.update({f"{prefix}/{k}": w for k, w in fitted.weights.items()})
-                trained.runs.append(
-                    {
-                        "variant": number,
-                        "seed": seed,
-                        "trained_on": task.name,
-                        "tasks": [served.name for served in tasks[task]],
-                        "best_epoch": fitted.best_epoch,
-                        "curve": fitted.curve,
-                    }
-                )
+    sets = {meta_set: split.members(meta_set) for meta_set in ("train", "val")}
+    pools = [pool_of(clips, meta_set) for meta_set, clips in sets.items()]
+
+    @lru_cache(1)
+    def inputs(number: int) -> list[Inputs]:
+        return [load_inputs(variants[number].head, own, features, text) for own in sets.values()]
+
+    def fit(job: tuple[int, Task, list[Task], int], advance: Advance) -> Fitted:
+        number, task, _, seed = job
+        drawn = draw_lesson(split, plan, task, params, seed)
+        base, held_out = (
+            Labelled(own, episodes, pool.answers(episodes))
+            for own, episodes, pool in zip(inputs(number), drawn, pools, strict=True)
+        )
+        return variants[number].head.fit(
+            Lesson(base, held_out, not task.shot, params, seed, advance)
+        )
+
+    trained = Trained([], {})
+    for (number, task, served, seed), fitted in zip(
+        jobs, side_by_side(name, fit, jobs), strict=True
+    ):
+        trained.arrays.update({f"{len(trained.runs)}/{k}": w for k, w in fitted.weights.items()})
+        trained.runs.append(
+            {
+                "variant": number,
+                "seed": seed,
+                "trained_on": task.name,
+                "tasks": [own.name for own in served],
+                "best_epoch": fitted.best_epoch,
+                "curve": fitted.curve,
+            }
+        )
     return trained

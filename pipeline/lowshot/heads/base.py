@@ -30,6 +30,9 @@ class Labelled:
     episodes: Episodes
     answers: np.ndarray  # (episodes, queries)
 
+    def accuracy(self, scorer: "Scorer") -> float:
+        return 100 * float((predict(scorer, self.episodes) == self.answers).mean())
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -40,7 +43,7 @@ class Lesson:
     zero_shot: bool
     params: TrainParams
     seed: int
-    advance: Callable[[int], object]  # to be called once an epoch
+    advance: Callable[[float], object]  # takes the share of the run that was just done
 
 
 Scorer = Callable[[Episodes], np.ndarray]
@@ -69,6 +72,11 @@ class Head(ABC):
     @classmethod
     def takes(cls, shot: int) -> bool:
         return cls.few_shot if shot else cls.zero_shot
+
+    @property
+    def fits_one_shot(self) -> bool:
+        """Whether a trained model serves only the number of examples that it was trained with."""
+        return False
 
     def describe(self, frames: np.ndarray) -> np.ndarray:
         """(clips, frames, dim) float32 -> what the head keeps of each clip."""

@@ -44,6 +44,11 @@ class CadaVae(Head):
     zero_shot = True
     trains = True
 
+    @property
+    def fits_one_shot(self) -> bool:
+        # Eq. 6 narrows a class with each example. A model trained on wider ones falls to chance.
+        return self.options.class_variance == "mean"
+
     def fit(self, lesson: Lesson) -> Fitted:
         from lowshot.heads.vae.fitting import fit
 

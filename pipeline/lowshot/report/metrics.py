@@ -65,15 +65,18 @@ def write_all_results(study: Study, path: Path) -> None:
 
 
 def write_plot_data(study: Study, folder: Path) -> None:
+    """`dvc plots` reads a file only if all its rows have the same keys."""
     plan, names = study.episodes.plan, study.classes
     shots = [
-        {"experiment": entry.name, "shot": task.shot, **_numbers(score)}
+        {"experiment": entry.name, "shot": task.shot}
+        | {key: _numbers(score)[key] for key in ("accuracy", "ci95")}
         for entry in study.entries
         for task, score in entry.scores.items()
         if (task.way, task.groups) == (plan.ways[0], plan.groups[0])
     ]
     training = [
-        {"experiment": f"{entry.name}, {run['trained_on']}, seed {run['seed']}", **point}
+        {"experiment": f"{entry.name}, {run['trained_on']}, seed {run['seed']}"}
+        | {key: point[key] for key in ("epoch", "loss", "validation")}
         for entry in study.entries
         for run in entry.runs
         for point in run["curve"]

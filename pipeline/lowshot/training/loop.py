@@ -1,5 +1,6 @@
-"""Episodic training with selection on validation."""
+"""Training with selection on validation."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,9 @@ from contextlib import contextmanager
 import torch
 
 from lowshot.base.errors import LowshotError
-from lowshot.training.params import Fitted, TrainParams, Weights
+from lowshot.training.params import Fitted, Weights
+
+_GLOBAL_GENERATOR = threading.Lock()
 
 
 def ramp(progress: float, start: float, end: float) -> float:
@@ -18,16 +21,20 @@ def ramp(progress: float, start: float, end: float) -> float:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Repeatable, and leaves the caller's random numbers as they were."""
-    # Adam's moments decay into denormal numbers, which are many times slower to compute with.
-    torch.set_flush_denormal(True)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            yield
-    finally:
-        torch.set_flush_denormal(False)
+def seeded(seed: int) -> Iterator[torch.Generator]:
+    """Build a model in this block. Runs train side by side, so later draws need the generator."""
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield torch.Generator().manual_seed(int(torch.randint(1 << 62, ())))
+
+
+def descend(optimizer: torch.optim.Optimizer, terms: dict[str, torch.Tensor]) -> dict[str, float]:
+    """One step on the sum of the terms. Returns their values."""
+    loss = torch.stack(list(terms.values())).sum()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
 
 
 def weights_of(model: torch.nn.Module) -> Weights:
@@ -38,26 +45,26 @@ def train(
     step: Callable[[int, float], dict[str, float]],
     validate: Callable[[], float],
     snapshot: Callable[[], Weights],
-    params: TrainParams,
-    advance: Callable[[int], object],
+    epochs: int,
+    steps: int,
+    advance: Callable[[float], object],
 ) -> Fitted:
     """Keep the weights of the epoch with the best validation accuracy; of equals, the last.
 
-    `step(episode, progress)` trains on one episode and returns its losses by name.
+    `step(number, progress)` trains on one episode or batch, and returns its losses by name.
     """
     curve: list[dict[str, float]] = []
     best, best_epoch, weights = -1.0, 0, {}
-    for epoch in range(1, params.epochs + 1):
+    for epoch in range(1, epochs + 1):
         totals: Counter[str] = Counter()
-        first = (epoch - 1) * params.episodes_per_epoch
-        for episode in range(first, first + params.episodes_per_epoch):
-            totals.update(step(episode, epoch / params.epochs))
-        losses = {name: total / params.episodes_per_epoch for name, total in totals.items()}
+        for number in range((epoch - 1) * steps, epoch * steps):
+            totals.update(step(number, epoch / epochs))
+        losses = {name: total / steps for name, total in totals.items()}
         if not torch.tensor(list(losses.values())).isfinite().all():
             raise LowshotError(f"training diverged in epoch {epoch}. Lower its learning_rate.")
         accuracy = validate()
         curve.append({"epoch": epoch, **losses, "validation": accuracy})
         if accuracy >= best:
             best, best_epoch, weights = accuracy, epoch, snapshot()
-        advance(1)
+        advance(1 / epochs)
     return Fitted(weights, curve, best_epoch)

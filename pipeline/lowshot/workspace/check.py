@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lowshot.base.errors import LowshotError, unknown
 from lowshot.encoders.weights import check_has_text
-from lowshot.evaluation.experiments import Experiment
+from lowshot.evaluation.experiments import Experiment, Variant
 from lowshot.evaluation.fitting import draw_lesson, training_tasks
 from lowshot.extraction.text import text_rows
 from lowshot.splits.meta import Split
@@ -39,13 +39,15 @@ def _check_inputs(experiment: Experiment, params: Params, pins: Path) -> None:
         check_has_text(visual)
 
 
-def _check_tasks(experiment: Experiment, split: Split, plan: Plan, train: TrainParams) -> None:
+def _check_tasks(
+    experiment: Experiment, variants: list[Variant], split: Split, plan: Plan, train: TrainParams
+) -> None:
     if not any(experiment.kind.takes(shot) for shot in plan.shots):
         needs = "a shot above 0" if experiment.kind.few_shot else "the shot 0"
         raise LowshotError(
             f"{experiment.method} needs {needs} in episodes.shots, which is {plan.shots}."
         )
-    for task in training_tasks(experiment.kind, plan, train):
+    for task in {t: 0 for v in variants for t in training_tasks(v.head, plan, train)}:
         draw_lesson(split, plan, task, train, train.seeds[0])
 
 
@@ -77,9 +79,9 @@ def check_workspace(params: Params, split: Split, pins: Path) -> None:
     for name in params.names("experiments"):
         with collected(f"experiments.{name}"):
             experiment = params.entry("experiments", name, Experiment)
-            experiment.variants(name)
+            variants = experiment.variants(name)
             _check_inputs(experiment, params, pins)
             if plan and train:
-                _check_tasks(experiment, split, plan, train)
+                _check_tasks(experiment, variants, split, plan, train)
     if faults:
         raise LowshotError("\n".join(faults))

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from lowshot.heads.base import Lesson, predict
+from lowshot.heads.base import Lesson
 from lowshot.heads.cada_vae import SsCadaOptions
 from lowshot.heads.vae.gaussians import (
     Gaussian,
@@ -14,7 +14,7 @@ from lowshot.heads.vae.gaussians import (
     wasserstein,
 )
 from lowshot.heads.vae.scoring import as_gaussian, make_scorer, texts_of
-from lowshot.training.loop import ramp, seeded, train, weights_of
+from lowshot.training.loop import descend, ramp, seeded, train, weights_of
 from lowshot.training.params import Fitted, Weights
 
 
@@ -47,9 +47,15 @@ class Vae(nn.Module):
 
 
 class CadaModel(nn.Module):
-    def __init__(self, visual: np.ndarray, text: np.ndarray, options: SsCadaOptions) -> None:
+    def __init__(
+        self,
+        visual: np.ndarray,
+        text: np.ndarray,
+        options: SsCadaOptions,
+        generator: torch.Generator | None = None,
+    ) -> None:
         super().__init__()
-        self.options = options
+        self.options, self.generator = options, generator
         self.visual = Vae(visual, options.visual_hidden or max(visual.shape[1] // 2, 1), options)
         self.text = Vae(text, options.text_hidden, options)
 
@@ -79,7 +85,7 @@ class CadaModel(nn.Module):
         # index_select, unlike [], adds up its gradient in a fixed order.
         text = as_gaussian(self.text.encoder(self.text.features[distinct]).index_select(0, of_clip))
 
-        z_visual, z_text = visual.sample(), text.sample()
+        z_visual, z_text = visual.sample(self.generator), text.sample(self.generator)
         used = 2 if alpha else 1
         errors = self._errors(self.visual, x_visual, [z_visual, z_text][:used])
         errors = errors + self._errors(self.text, x_text, [z_text, z_visual][:used])
@@ -118,25 +124,22 @@ def fit(lesson: Lesson, options: SsCadaOptions) -> Fitted:
         if lesson.zero_shot:  # A class has one text, so the support adds nothing.
             clips, texts, shot = clips[..., shot:], texts[..., shot:], 0
 
-    with seeded(lesson.seed):
-        model = CadaModel(inputs.visual, texts_of(inputs), options)
-        optimizer = torch.optim.Adam(model.parameters(), options.learning_rate, fused=True)
+    with seeded(lesson.seed) as generator:
+        model = CadaModel(inputs.visual, texts_of(inputs), options, generator)
+    optimizer = torch.optim.Adam(model.parameters(), options.learning_rate, fused=True)
 
-        def step(episode: int, progress: float) -> dict[str, float]:
-            terms = model.losses(clips[episode], texts[episode], shot, lesson.zero_shot, progress)
-            loss = torch.stack(list(terms.values())).sum()
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
+    def step(episode: int, progress: float) -> dict[str, float]:
+        terms = model.losses(clips[episode], texts[episode], shot, lesson.zero_shot, progress)
+        return descend(optimizer, terms)
 
-        def snapshot() -> Weights:
-            return {name: w for name, w in weights_of(model).items() if ".decoder." not in name}
+    def snapshot() -> Weights:
+        return {name: w for name, w in weights_of(model).items() if ".decoder." not in name}
 
-        def validate() -> float:
-            held_out = lesson.validation
-            live = {name: value.numpy() for name, value in model.state_dict().items()}
-            scorer = make_scorer(held_out.inputs, live, lesson.zero_shot, options.class_variance)
-            return 100 * float((predict(scorer, held_out.episodes) == held_out.answers).mean())
+    def validate() -> float:
+        held_out = lesson.validation
+        live = {name: value.numpy() for name, value in model.state_dict().items()}
+        scorer = make_scorer(held_out.inputs, live, lesson.zero_shot, options.class_variance)
+        return held_out.accuracy(scorer)
 
-        return train(step, validate, snapshot, lesson.params, lesson.advance)
+    epochs, steps = lesson.params.epochs, lesson.params.episodes_per_epoch
+    return train(step, validate, snapshot, epochs, steps, lesson.advance)

@@ -15,8 +15,9 @@ class Gaussian(NamedTuple):
     def at(self, index: object) -> "Gaussian":
         return Gaussian(self.mean[index], self.log_var[index])  # type: ignore[index]
 
-    def sample(self) -> torch.Tensor:
-        return self.mean + (0.5 * self.log_var).exp() * torch.randn_like(self.mean)
+    def sample(self, generator: torch.Generator | None) -> torch.Tensor:
+        noise = torch.randn(self.mean.shape, generator=generator)
+        return self.mean + (0.5 * self.log_var).exp() * noise
 
 
 def kl_to_prior(p: Gaussian) -> torch.Tensor:
