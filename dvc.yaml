@@ -24,6 +24,7 @@ stages:
       - &base ${lib}/base
       - &params ${lib}/workspace/params.py
       - ${lib}/workspace/local.py
+      - ${lib}/pose
       - ${lib}/datasets
     outs:
       - artifacts/manifest.parquet: {persist: true}
@@ -47,6 +48,7 @@ stages:
       - *base
       - *params
       - ${lib}/workspace/local.py
+      - ${lib}/pose
       - ${lib}/datasets
       - ${lib}/video
       - ${lib}/extraction/reading.py
@@ -68,6 +70,7 @@ stages:
       - *base
       - *params
       - ${lib}/workspace/pins.py
+      - ${lib}/pose
       - ${lib}/datasets
       - ${lib}/video
       - ${lib}/encoders
@@ -79,14 +82,12 @@ stages:
       - artifacts/split.parquet
 
   check:
-    cmd: python stages/check.py artifacts/split.parquet artifacts/pins.json artifacts/check.txt
-    params:
-      - features
-      - text
-      - episodes
-      - train
-      - experiments
+    cmd: >-
+      python stages/check.py artifacts/samples.parquet artifacts/split.parquet artifacts/pins.json
+      artifacts/check.txt
+    params: [finetune, features, pose, joined, text, episodes, train, experiments, folds, classifiers]
     deps:
+      - artifacts/samples.parquet
       - artifacts/split.parquet
       - artifacts/pins.json
       - stages/check.py
@@ -94,15 +95,46 @@ stages:
       - ${lib}
     outs: [artifacts/check.txt]
 
+  finetune:
+    cmd: >-
+      python stages/finetune.py artifacts/samples.parquet artifacts/split.parquet
+      artifacts/pins.json artifacts/encoders artifacts/encoders.json
+    params: [finetune]
+    deps:
+      - artifacts/check.txt
+      - artifacts/samples.parquet
+      - artifacts/split.parquet
+      - artifacts/pins.json
+      - stages/finetune.py
+      - *stage
+      - *base
+      - *params
+      - ${lib}/workspace/encoders.py
+      - ${lib}/workspace/local.py
+      - ${lib}/workspace/pins.py
+      - ${lib}/pose
+      - ${lib}/datasets
+      - ${lib}/video
+      - ${lib}/encoders
+      - ${lib}/store
+      - ${lib}/extraction
+      - ${lib}/splits
+      - ${lib}/training
+      - ${lib}/heads/tokens/interaction.py
+      - ${lib}/finetuning
+    outs:
+      - artifacts/encoders: {persist: true}
+      - artifacts/encoders.json
+
   features:
     foreach: ${features}
     do:
       cmd: >-
-        python stages/features.py "${key}" artifacts/samples.parquet artifacts/pins.json
-        "artifacts/features/${key}.h5"
+        python stages/features.py "${key}" artifacts/samples.parquet artifacts/encoders.json
+        "artifacts/features/${key}.h5" "artifacts/costs/${key}.json"
       params:
         - features.${key}
-        - artifacts/pins.json: ["features.${key}"]
+        - artifacts/encoders.json: ["features.${key}"]
       deps:
         - artifacts/check.txt
         - artifacts/samples.parquet
@@ -112,6 +144,7 @@ stages:
         - *params
         - ${lib}/workspace/local.py
         - ${lib}/workspace/pins.py
+        - ${lib}/pose
         - ${lib}/datasets
         - ${lib}/video
         - ${lib}/encoders
@@ -119,16 +152,68 @@ stages:
         - ${lib}/extraction
       outs:
         - artifacts/features/${key}.h5: {persist: true}
+        - artifacts/costs/${key}.json: {persist: true}
+
+  pose:
+    foreach: ${pose}
+    do:
+      cmd: >-
+        python stages/pose.py "${key}" artifacts/samples.parquet artifacts/pins.json
+        "artifacts/features/${key}.h5" "artifacts/costs/${key}.json"
+      params:
+        - pose.${key}
+        - artifacts/pins.json: ["pose.${key}"]
+      deps:
+        - artifacts/check.txt
+        - artifacts/samples.parquet
+        - stages/pose.py
+        - *stage
+        - *base
+        - *params
+        - ${lib}/workspace/local.py
+        - ${lib}/workspace/pins.py
+        - ${lib}/pose
+        - ${lib}/datasets
+        - ${lib}/video
+        - ${lib}/encoders
+        - ${lib}/store
+        - ${lib}/extraction
+      outs:
+        - artifacts/features/${key}.h5: {persist: true}
+        - artifacts/costs/${key}.json: {persist: true}
+
+  join:
+    foreach: ${joined}
+    do:
+      cmd: >-
+        python stages/join.py "${key}" "artifacts/features/${item.first}.h5"
+        "artifacts/features/${item.second}.h5" "artifacts/features/${key}.h5"
+      params:
+        - joined.${key}
+      deps:
+        - artifacts/features/${item.first}.h5
+        - artifacts/features/${item.second}.h5
+        - stages/join.py
+        - *stage
+        - *base
+        - *params
+        - ${lib}/pose
+        - ${lib}/datasets
+        - ${lib}/video
+        - ${lib}/store
+        - ${lib}/extraction/joining.py
+      outs:
+        - artifacts/features/${key}.h5
 
   text:
     foreach: ${text}
     do:
       cmd: >-
-        python stages/text.py "${key}" artifacts/samples.parquet artifacts/pins.json
+        python stages/text.py "${key}" artifacts/samples.parquet artifacts/encoders.json
         "artifacts/text/${key}.h5"
       params:
         - text.${key}
-        - artifacts/pins.json: ["text.${key}"]
+        - artifacts/encoders.json: ["text.${key}"]
       deps:
         - artifacts/check.txt
         - artifacts/samples.parquet
@@ -137,6 +222,7 @@ stages:
         - *base
         - *params
         - ${lib}/workspace/pins.py
+        - ${lib}/pose
         - ${lib}/datasets
         - ${lib}/video
         - ${lib}/encoders
@@ -178,8 +264,10 @@ stages:
         - *stage
         - *base
         - *params
+        - ${lib}/pose
         - ${lib}/datasets/clips.py
-        - ${lib}/store/feature_file.py
+        - ${lib}/datasets/names.py
+        - ${lib}/store
         - ${lib}/splits
         - ${lib}/training
         - ${lib}/heads
@@ -206,8 +294,10 @@ stages:
         - *stage
         - *base
         - *params
+        - ${lib}/pose
         - ${lib}/datasets/clips.py
-        - ${lib}/store/feature_file.py
+        - ${lib}/datasets/names.py
+        - ${lib}/store
         - ${lib}/splits
         - ${lib}/training
         - ${lib}/heads
@@ -215,25 +305,57 @@ stages:
       outs:
         - artifacts/results/${key}.safetensors
 
+  classify:
+    foreach: ${classifiers}
+    do:
+      cmd: >-
+        python stages/classify.py "${key}" artifacts/samples.parquet artifacts/split.parquet
+        "artifacts/features/${item.features}.h5" "artifacts/text/${item.text}.h5"
+        "artifacts/results/${key}.classes.safetensors"
+      params:
+        - folds
+        - classifiers.${key}
+        - artifacts/pins.json: ["classifiers.${key}"]
+      deps:
+        - artifacts/samples.parquet
+        - artifacts/split.parquet
+        - artifacts/features/${item.features}.h5
+        - artifacts/text/${item.text}.h5
+        - stages/classify.py
+        - *stage
+        - *base
+        - *params
+        - ${lib}/pose
+        - ${lib}/datasets/clips.py
+        - ${lib}/datasets/names.py
+        - ${lib}/store
+        - ${lib}/splits
+        - ${lib}/training
+        - ${lib}/heads
+        - ${lib}/evaluation
+      outs:
+        - artifacts/results/${key}.classes.safetensors
+
   report:
-    cmd: >-
-      python stages/report.py artifacts/clips.parquet artifacts/samples.parquet
-      artifacts/split.parquet artifacts/episodes.safetensors artifacts/results reports
-    params: [experiments]
+    cmd: python stages/report.py artifacts reports
+    params: [features, pose, experiments, classifiers]
     deps:
       - artifacts/clips.parquet
       - artifacts/samples.parquet
       - artifacts/split.parquet
       - artifacts/episodes.safetensors
+      - artifacts/features
+      - artifacts/costs
       - artifacts/results
       - stages/report.py
       - *stage
       - ${lib}
     outs:
-      - reports/index.html
+      # They show frames of the videos, so they stay out of DVC's cache and of any remote.
+      - reports/index.html: {cache: false}
+      - reports/figures: {cache: false}
       - reports/report.md
       - reports/tables
-      - reports/figures
       - reports/plots
     metrics:
       - reports/metrics.json: {cache: false}

@@ -6,7 +6,7 @@
 #   clips_per_class  the size of the demo and of HVU-LD
 download:
   dataset: demo
-  clips_per_class: 10
+  clips_per_class: 9
   seed: 0
 
 # The videos.
@@ -33,24 +33,41 @@ split:
   classes: [7, 3, 5]
   seed: 0
 
+# Encoders to train on pixels. Use one as `model: finetune.NAME` in `features` and `text`.
+#   For example, mine: {model: siglip2, blocks: 2, epochs: 5}
+finetune: {}
+
 # Visual features, one entry for each encoder.
-#   model      densenet201, vit, siglip2, dinov2, a timm or transformers id, or a local folder
+#   model      densenet201, vit, siglip2, clip-b16, clip-b32, dinov2, resnet18, r3d18, pixels,
+#              a timm or transformers id, or a local folder
 #   frames     for each clip (16)
 #   precision  fast (the default) or exact (fp32)
 #   crop       none (frames are resized whole; the default) or center
+#   views      RandAugment copies for WTI to train on (0)
 features:
-  densenet201: {model: densenet201}
+  densenet201: {model: densenet201, frames: 8}
   siglip2: {model: siglip2}
 
+# Tracked people's keypoints. Experiments name these as `features` too.
+#   model  blazepose, openpose, or a folder of OpenPose's JSON files
+pose:
+  pose: {model: data/demo/keypoints}
+
+# Two of the above, frame by frame. For example, both: {first: siglip2, second: pose}
+joined: {}
+
 # Text features. `none` stands for no text, and must stay.
-#   model      bert, siglip2, elmo, fasttext, word2vec, a transformers id, or a local model
-#   source     names (of the classes; the default), tags (each clip's text) or tags-without-name
-#   templates  wordings of a class name, such as ['a video of {}.']
+#   model         bert, siglip2, clip-b16, clip-b32, elmo, fasttext, word2vec, cbow (trained on
+#                 the descriptions), a transformers id, or a local model
+#   source        names (of the classes; the default), tags (each clip's text) or tags-without-name
+#   templates     names, captions, actions, or your own, such as ['a video of {}.']
+#   descriptions  a CSV file with the columns label and description
+#   tokens        how many of each text's tokens to keep beside the whole (0)
 text:
   none: {}
   siglip2: {model: siglip2}
   bert: {model: bert, source: tags}
-  bert-no-name: {model: bert, source: tags-without-name}
+  sentences: {model: cbow, templates: [], descriptions: demo, tokens: 12}
 
 # The test episodes, the same for every experiment.
 #   shots   0 is zero-shot
@@ -76,13 +93,40 @@ train:
   seeds: [0]
   per_task: false
 
-# Each experiment names a method, one entry of `features` and one of `text`.
-#   method   prototypes, text, cada-vae or ss-cada-vae
+# Tests on episodes of unseen classes. Each names a method, its features and an entry of `text`.
+#   method   prototypes, text, fusion, fusion-visual, fusion-learned, cada-vae, ss-cada-vae, wti,
+#            token-wise, mean-pooled, cross-modal-probe, tip-adapter, bi-mhm or otam
 #   options  the method's own. A list is a sweep, as in {gamma: [0.25, 0.5, 1]}
 experiments:
-  prototypes-densenet201: {method: prototypes, features: densenet201, text: none}
   prototypes-siglip2: {method: prototypes, features: siglip2, text: none}
   names-siglip2: {method: text, features: siglip2, text: siglip2}
-  cada-vae: {method: cada-vae, features: densenet201, text: bert}
-  ss-cada-vae: {method: ss-cada-vae, features: densenet201, text: bert, options: {gamma: 1}}
-  ss-cada-vae-no-name: {method: ss-cada-vae, features: densenet201, text: bert-no-name}
+  fusion: {method: fusion, features: siglip2, text: siglip2}
+  fusion-visual: {method: fusion-visual, features: siglip2, text: none}
+  fusion-pose: {method: fusion-visual, features: pose, text: none}
+  ss-cada-vae:
+    method: ss-cada-vae
+    features: densenet201
+    text: bert
+    options: {gamma: [0, 1], class_variance: moments}
+
+# The tests of `classifiers`: an official split's, or else cross-validation over source groups.
+#   shots  examples of each class: 0 is zero-shot, and `all` is fully supervised
+#   count  of folds
+folds:
+  shots: [0, 1, all]
+  count: 2
+  seeds: [0]
+
+# Tests on all classes at once. Entries are as in `experiments`.
+#   method   also resnext, pose-kernel or pose-trees; not the VAEs or fusion-learned
+#   shots    in place of folds.shots
+#   test_on  another dataset's feature file
+classifiers:
+  wti: {method: wti, features: siglip2, text: siglip2}
+  shand:
+    method: resnext
+    features: pose
+    text: sentences
+    shots: [all]
+    options: {transfer: [none, text, shuffled], epochs: 20}
+  pose-kernel: {method: pose-kernel, features: pose, text: none}

@@ -5,13 +5,14 @@ from pathlib import Path
 from _stage import run
 
 from lowshot.base.files import write_text
+from lowshot.datasets.clips import read_usable
 from lowshot.splits.meta import read_split
 from lowshot.workspace.check import check_workspace
 from lowshot.workspace.params import Params
 
 
-def main(params: Params, split: Path, pins: Path, out: Path) -> None:
-    check_workspace(params, read_split(split), pins)
+def main(params: Params, samples: Path, split: Path, pins: Path, out: Path) -> None:
+    check_workspace(params, read_usable(samples), read_split(split), pins)
     write_text(out, "ok\n")
 
 

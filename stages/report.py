@@ -1,27 +1,20 @@
-"""Write the tables, plots and page for the experiments that params.yaml lists now."""
+"""Write the tables, plots and page for the entries that params.yaml lists now."""
 
 from pathlib import Path
 
 from _stage import run
 
 from lowshot.base.console import say
-from lowshot.report.study import load_study
+from lowshot.report.study import Listed, load_study
 from lowshot.report.writing import write_report
+from lowshot.workspace.local import videos_root
 from lowshot.workspace.params import Params
 
 
-def main(
-    params: Params,
-    clips: Path,
-    samples: Path,
-    split: Path,
-    episodes: Path,
-    results: Path,
-    out: Path,
-) -> None:
-    # DVC leaves the results of removed experiments in the folder.
-    files = {name: results / f"{name}.safetensors" for name in params.names("experiments")}
-    write_report(load_study(clips, samples, split, episodes, files), out)
+def main(params: Params, artifacts: Path, out: Path) -> None:
+    # DVC leaves the outs of removed entries in their folders.
+    listed = Listed(*map(params.names, ("experiments", "classifiers", "features", "pose")))
+    write_report(load_study(artifacts, listed, videos_root(params)), out)
     say(f"The report is {out / 'index.html'}.")
 
 

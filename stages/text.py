@@ -4,6 +4,7 @@ from pathlib import Path
 
 from _stage import run
 
+from lowshot.base.files import read_json
 from lowshot.datasets.clips import read_usable
 from lowshot.extraction.params import TextParams
 from lowshot.extraction.text import extract_text, write_no_text
@@ -16,7 +17,13 @@ def main(params: Params, name: str, samples: Path, pins: Path, out: Path) -> Non
         write_no_text(out)
     else:
         entry = params.entry("text", name, TextParams)
-        extract_text(read_usable(samples), pinned(pins, "text", name), entry, out)
+        extract_text(
+            read_usable(samples),
+            pinned(pins, "text", name),
+            entry,
+            out,
+            read_json(pins)["text"][name]["other_classes"],
+        )
 
 
 if __name__ == "__main__":

@@ -53,11 +53,11 @@ class Workspace:
         return YAML(typ="safe").load(self.path / "params.yaml")
 
     def set(self, **sections):
-        """Update sections. In `features`, `text` and `experiments`, None removes an entry."""
+        """Update sections. In those with entries, None removes an entry."""
         params = self.params
         for name, values in sections.items():
             params[name] |= values
-            if name in ("features", "text", "experiments"):
+            if name in ("features", "text", "experiments", "classifiers"):
                 params[name] = {
                     key: value for key, value in params[name].items() if value is not None
                 }
@@ -78,6 +78,8 @@ class Workspace:
 
     def use_tiny_models(self, visual, text):
         self.replace(
+            pose={},
+            classifiers={},
             features={"tiny": {"model": str(visual), "frames": 4}},
             text={"none": {}, "tiny": {"model": str(text), "source": "tags"}},
             train={"epochs": 3, "episodes_per_epoch": 3, "validation_episodes": 20},

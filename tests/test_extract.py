@@ -100,7 +100,7 @@ def test_a_file_that_changes_after_hashing_is_not_stored(videos, tiny_clip, tmp_
 
 
 def test_out_never_replaces_another_kind_of_file(videos, tiny_clip):
-    with pytest.raises(LowshotError, match="exists and is no feature file"):
+    with pytest.raises(LowshotError, match=r"exists and is no \.h5 file"):
         lowshot.extract(videos, tiny_clip, videos / "red/red_0.mp4")
 
 

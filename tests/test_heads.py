@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,7 @@ from scipy.linalg import sqrtm
 from torch.distributions import Independent, Normal, kl_divergence
 
 from lowshot.heads import similarity
-from lowshot.heads.base import Inputs, Labelled, Lesson, predict
+from lowshot.heads.base import Inputs, Labelled, Lesson, Wordings, predict, scores_of
 from lowshot.heads.cada_vae import SsCadaOptions, SsCadaVae
 from lowshot.heads.registry import HEADS
 from lowshot.heads.vae import gaussians
@@ -29,7 +31,9 @@ def made_up(head, classes, seed, shot, count=100, noise=0.3):
     frames = frames + 0.1 * rng.normal(size=(len(labels), FRAMES, DIM))
     pool = Pool([f"{c:02d}" for c in labels], [str(n) for n in range(len(labels))], "")
     episodes = draw_episodes(pool, 5, shot, 5, count, "disjoint", [seed])
-    inputs = Inputs(head.describe(frames.astype(np.float32)), centres.astype(np.float32))
+    centres = centres.astype(np.float32)
+    wordings = Wordings(centres[:, None], np.ones((classes, 1), bool), np.arange(classes))
+    inputs = Inputs(head.describe(frames.astype(np.float32)), centres, None, wordings)
     return Labelled(inputs, episodes, pool.answers(episodes))
 
 
@@ -47,7 +51,13 @@ def fitted_scorer(head, shot, epochs=20, **data):
 
 
 @pytest.mark.parametrize(
-    ("name", "shot"), [(n, s) for n, kind in HEADS.items() for s in (0, 2) if kind.takes(s)]
+    ("name", "shot"),
+    [
+        (n, s)
+        for n, kind in HEADS.items()
+        for s in (0, 2)
+        if kind.takes(s) and "episodes" in kind.protocols
+    ],
 )
 def test_every_head_learns_and_scores_each_query_alone(name, shot):
     scorer, test = fitted_scorer(HEADS[name](), shot)
@@ -61,6 +71,37 @@ def test_every_head_learns_and_scores_each_query_alone(name, shot):
         episodes.query[:9, 7:3:-1].copy(),
     )
     np.testing.assert_allclose(scorer(other), scores[:9, 7:3:-1, ::-1], rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize(
+    "name", [n for n, k in HEADS.items() if k.few_shot and len(k.protocols) == 2]
+)
+def test_padding_and_the_size_of_the_data_change_no_score(name, large, monkeypatch):
+    scorer, test = fitted_scorer(head := HEADS[name](), 3)
+    episodes = test.episodes[:6]
+    expected = scorer(episodes.with_shot(2))
+    if large:
+        monkeypatch.setattr(similarity, "_GRAM_UP_TO", 0)
+        monkeypatch.setattr("lowshot.heads.frame_pairs._REMEMBERED_UP_TO", 0)
+        monkeypatch.setattr("lowshot.heads.base._AT_ONCE", 200)
+    support = np.pad(
+        episodes.support[..., :2], ((0, 0), (0, 0), (0, 1 + 20 * large)), constant_values=-1
+    )
+    got = head.scorer(test.inputs, {}, zero_shot=False)(replace(episodes, support=support))
+    np.testing.assert_allclose(
+        got, expected, rtol=2e-3, atol=2e-2 if name.startswith(("fusion", "cross")) else 1e-4
+    )
+
+
+def test_a_clip_without_a_pose_is_no_example_and_gets_no_answer():
+    scorer = HEADS["prototypes"]().scorer(
+        Inputs(np.eye(6, dtype="f4")[[0, 1, 2, 3, 1, 3]]), {}, zero_shot=False
+    )
+    episode = Episodes(np.array([[0, 1]]), np.array([[[0, 1], [2, 3]]]), np.array([[4, 5]]))
+    assert scores_of(scorer, episode, np.arange(6) == 0)[0, 0].tolist() == [1, 0]
+    assert predict(scorer, episode, np.arange(6) == 5).tolist() == [[0, -1]]
+    assert predict(scorer, episode, np.arange(6) < 2).tolist() == [[1, 1]]
 
 
 @pytest.mark.parametrize("gram_up_to", [0, 4096])

@@ -33,7 +33,7 @@ def test_a_stage_depends_on_what_it_imports(name):
     assert [f for f in [*scripts, *files] if not any(map(f.is_relative_to, deps(name)))] == []
 
 
-@pytest.mark.parametrize("name", ["download", "sample", "split", "features", "text"])
+@pytest.mark.parametrize("name", ["download", "sample", "split", "features", "pose", "text"])
 def test_extraction_depends_on_no_head(name):
     for package in ("heads", "training", "evaluation", "report"):
         folder = ROOT / "pipeline/lowshot" / package

@@ -29,5 +29,7 @@ def test_visual_values(tiny_clip, tmp_path, cache):
 
 def test_text_values(tiny_bert, tiny_clip):
     encoders = [TextEncoder(resolve(str(folder), "text")) for folder in (tiny_bert, tiny_clip)]
-    got = np.concatenate([next(encoder.encode(["Kick a ball."]))[0, :3] for encoder in encoders])
+    got = np.concatenate(
+        [next(encoder.encode(["Kick a ball."])).vectors[0, :3] for encoder in encoders]
+    )
     np.testing.assert_allclose(got, TEXT[TEXT_VERSION], atol=0.002)

@@ -52,7 +52,7 @@ def repro_without_encoders(b, *arguments):
 
 def change_a_head(a, b):
     assert not list(b.path.rglob("*.mp4"))
-    assert repro_without_encoders(b) == ["ingest"]
+    assert repro_without_encoders(b) == ["ingest", "report"]  # The page is never pushed.
     b.set(experiments={"vae": VAE | {"options": {"gamma": [1, 2]}}})
     assert repro_without_encoders(b) == ["ingest", "check", "train@vae", "evaluate@vae", "report"]
     assert b.metrics["results"]["vae (gamma=1)"] == a.metrics["results"]["vae"]

@@ -60,7 +60,7 @@ def test_center_crop_keeps_the_middle_square(tmp_path):
     frame = np.zeros((32, 96, 3), np.uint8)
     frame[:, 30:66] = 255
     path = write_video(tmp_path / "wide.mp4", [frame])
-    assert sample_clip(path, 1, 32, center_crop=True).frames.min() > 200
+    assert sample_clip(path, 1, 32, shape="center").frames.min() > 200
     assert sample_clip(path, 1, 32).frames.mean() == pytest.approx(255 * 36 / 96, abs=5)
 
 

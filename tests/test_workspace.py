@@ -6,13 +6,25 @@ from lowshot.base.schema import parse
 from lowshot.datasets.download import download
 from lowshot.datasets.manifest import Manifest
 from lowshot.datasets.params import DownloadParams
-from lowshot.evaluation.experiments import Experiment
+from lowshot.evaluation.experiments import Classifier, Experiment
+from lowshot.extraction.joining import JoinParams
+from lowshot.extraction.params import PoseParams, VisualParams
+from lowshot.finetuning.params import FinetuneParams
+from lowshot.heads.registry import HEADS
 from lowshot.splits.plan import EpisodeParams
 from lowshot.workspace.local import locate
 from lowshot.workspace.params import Params, read_yaml
+from lowshot.workspace.pins import text_entries
 from lowshot.workspace.presets import PRESETS, apply_preset
 from lowshot.workspace.setup import init_workspace
 from shell import ROOT
+
+SECTIONS = {
+    "finetune": FinetuneParams,
+    "features": VisualParams,
+    "pose": PoseParams,
+    "joined": JoinParams,
+}
 
 
 @pytest.fixture
@@ -26,7 +38,7 @@ def workspace(tmp_path):
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_keeps_the_comments_and_is_valid(workspace, name, videos):
     before = (path := workspace / "params.yaml").read_text()
-    apply_preset(workspace, name, videos if name == "folder" else None)
+    apply_preset(workspace, name, videos if "folder" in PRESETS[name] else None)
     comments = [
         [line for line in text.splitlines() if line.startswith("#")]
         for text in (before, path.read_text())
@@ -35,9 +47,13 @@ def test_a_preset_keeps_the_comments_and_is_valid(workspace, name, videos):
     params = Params(path)
     params.section("download", DownloadParams)
     params.section("episodes", EpisodeParams)
-    for key, experiment in params.entries("experiments", Experiment).items():
+    for section, kind in SECTIONS.items():
+        params.entries(section, kind)
+    assert text_entries(params)
+    entries = params.entries("experiments", Experiment), params.entries("classifiers", Classifier)
+    for key, experiment in (item for own in entries for item in own.items()):
         assert experiment.variants(key)
-        assert experiment.features in params.raw["features"]
+        assert any(experiment.features in params.raw[s] for s in ("features", "pose", "joined"))
         assert experiment.text in params.raw["text"]
     apply_preset(workspace, "demo", None)
     assert path.read_text() == before
@@ -50,7 +66,7 @@ def test_videos_outside_the_workspace_stay_out_of_params(workspace, tmp_path):
     assert params["ingest"]["videos"] == "data/my: clips #1"
     assert locate("data/my: clips #1", workspace) == videos
     assert locate("data/other", workspace) == workspace / "data/other"
-    assert {entry["method"] for entry in params["experiments"].values()} == {"prototypes", "text"}
+    assert not [e for e in params["experiments"].values() if HEADS[e["method"]].trains]
 
 
 @pytest.mark.parametrize(

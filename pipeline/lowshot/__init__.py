@@ -12,17 +12,20 @@ os.environ["DVC_NO_ANALYTICS"] = "1"
 if TYPE_CHECKING:
     from lowshot.api import evaluate, extract
     from lowshot.base.errors import LowshotError
+    from lowshot.labelling.api import find, label
     from lowshot.store.feature_file import load_features
     from lowshot.video.sampling import sample_frames
 
 __version__ = "0.1.0"
-__all__ = ["LowshotError", "evaluate", "extract", "load_features", "sample_frames"]
+__all__ = ["LowshotError", "evaluate", "extract", "find", "label", "load_features", "sample_frames"]
 
 # Imported on first use, so that a command or stage loads only what it needs.
 _HOMES = {
     "LowshotError": "base.errors",
     "evaluate": "api",
     "extract": "api",
+    "find": "labelling.api",
+    "label": "labelling.api",
     "load_features": "store.feature_file",
     "sample_frames": "video.sampling",
 }

@@ -1,33 +1,14 @@
 """The Python API. The commands are thin wrappers around these functions."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lowshot.base.errors import LowshotError
+from lowshot.base.files import check_out
 from lowshot.base.schema import Share, parse
-from lowshot.store.feature_file import DamagedFileError, Features, load_features
+from lowshot.store.feature_file import Features, load_features
 
 if TYPE_CHECKING:
     from lowshot.evaluation.quick import Evaluation
-
-
-def _check_out(out: Path) -> None:
-    """Before the long run, and so that a slip of the hand cannot replace a video or a list."""
-    if out.is_dir():
-        raise LowshotError(f"{out} is a folder. Name a file, such as {out / 'features.h5'}.")
-    if out.is_file() and out.stat().st_size and out.suffix.lower() not in (".h5", ".hdf5"):
-        try:
-            load_features(out)
-        except DamagedFileError:
-            raise LowshotError(
-                f"{out} exists and is no feature file. Choose another name."
-            ) from None
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(out.parent, os.W_OK):
-        raise LowshotError(
-            f"{out.parent} cannot be written to. Choose another place for {out.name}."
-        )
 
 
 def extract(
@@ -35,9 +16,10 @@ def extract(
     encoder: str,
     out: str | Path,
     *,
-    frames: int = 16,
+    frames: int | None = None,
     precision: str = "fast",
     crop: str = "none",
+    views: int = 0,
     group_pattern: str | None = None,
     max_skipped: float = 0.05,
 ) -> Features:
@@ -47,18 +29,26 @@ def extract(
     more than the share `max_skipped` of them raises `LowshotError`.
     """
     from lowshot.datasets.sources import read_source, root_of
+    from lowshot.encoders.catalog import FILES
     from lowshot.encoders.weights import resolve
-    from lowshot.extraction.params import VisualParams
-    from lowshot.extraction.visual import extract_features
+    from lowshot.extraction.params import PoseParams, VisualParams
 
     videos, out = Path(videos), Path(out)
-    settings = {"model": str(encoder), "frames": frames, "precision": precision, "crop": crop}
-    params = parse(VisualParams, settings)
+    settings = {"model": str(encoder)} | ({} if frames is None else {"frames": frames})
+    params = parse(VisualParams, settings | {"precision": precision, "crop": crop, "views": views})
     max_skipped = parse(Share, max_skipped, "max_skipped")
-    _check_out(out)
-    weights = resolve(params.model, "visual")
-    clips = read_source(videos, group_pattern)
-    extract_features(clips, root_of(videos), weights, params, out, max_skipped)
+    check_out(out, (".h5", ".hdf5"))
+    is_pose = params.model in FILES and FILES[params.model].modality == "pose"
+    weights = resolve(params.model, "pose" if is_pose else "visual")
+    clips, root = read_source(videos, group_pattern), root_of(videos)
+    if is_pose:
+        from lowshot.extraction.pose import extract_pose
+
+        extract_pose(clips, root, weights, parse(PoseParams, settings), out, max_skipped)
+    else:
+        from lowshot.extraction.visual import extract_features
+
+        extract_features(clips, root, weights, params, out, max_skipped)
     return load_features(out)
 
 

@@ -30,7 +30,9 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], about: Mapping[st
         partial.write_bytes(safetensors.numpy.save(dense, {"lowshot": json.dumps(header)}))
 
 
-def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def read_arrays(
+    path: Path, mend: str = "Delete it and run `dvc repro`."
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             about = json.loads((file.metadata() or {})["lowshot"])
@@ -40,7 +42,5 @@ def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         if _checksum(arrays) != about["crc32"]:
             raise ValueError("wrong checksum")
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
-        raise LowshotError(
-            f"{path} is damaged ({first_line(error)}). Delete it and run `dvc repro`."
-        ) from None
+        raise LowshotError(f"{path} is damaged ({first_line(error)}). {mend}") from None
     return arrays, about

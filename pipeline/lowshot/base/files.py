@@ -59,6 +59,19 @@ def atomic(path: Path) -> Iterator[Path]:
         remove(partial)
 
 
+def check_out(out: Path, suffixes: tuple[str, ...]) -> None:
+    """Before the long run, and so that a slip of the hand cannot replace another kind of file."""
+    if out.is_dir():
+        raise LowshotError(f"{out} is a folder. Name a file, such as {out / f'out{suffixes[0]}'}.")
+    if out.exists() and out.suffix.lower() not in suffixes:
+        raise LowshotError(f"{out} exists and is no {suffixes[0]} file. Choose another name.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(out.parent, os.W_OK):
+        raise LowshotError(
+            f"{out.parent} cannot be written to. Choose another place for {out.name}."
+        )
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")

@@ -116,4 +116,5 @@ def _inert(cell: object) -> object:
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows([_inert(cell) for cell in row] for row in [header, *rows])
-    write_text(path, text.getvalue())
+    # Without the byte-order mark, Excel reads other characters than ASCII wrongly.
+    write_text(path, "\ufeff" * (not text.getvalue().isascii()) + text.getvalue())

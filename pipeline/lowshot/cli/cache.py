@@ -28,7 +28,8 @@ def info() -> None:
         recipe = held.recipe
         what = f"{held.rows} texts"
         if recipe.get("kind") != "text":
-            what = f"{held.rows} clips, {recipe.get('frames')} frames, {recipe.get('precision')}"
+            what = f"{held.rows} clips, {recipe.get('frames')} frames, "
+            what += recipe.get("precision", "keypoints") + ", augmented" * ("view" in recipe)
         print(f"  {recipe.get('model')}: {what}, {_megabytes(held.bytes)} in {held.shards} shards")
     print(f"  converted models: {_megabytes(size_of(cache_root() / 'models'))}")
 

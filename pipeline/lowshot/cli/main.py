@@ -11,7 +11,7 @@ from typer import Argument, Option
 import lowshot
 from lowshot.base.console import say
 from lowshot.base.errors import clean_exit
-from lowshot.cli import cache
+from lowshot.cli import cache, labelling
 
 app = typer.Typer(
     help="Classify videos from a few examples, or from class names alone.",
@@ -57,7 +57,13 @@ def init(
 @app.command()
 def preset(
     name: Annotated[
-        str, Argument(help="demo, folder, paper, hmdb51, ucf101, kinetics100 or hvu-ld.")
+        str,
+        Argument(
+            help=(
+                "demo, folder, abnormal, abnormal-3d, paper, wti, hmdb51, ucf101, kinetics100 or "
+                "hvu-ld."
+            )
+        ),
     ],
     videos: Videos = None,
 ) -> None:
@@ -86,12 +92,18 @@ def extract(
     videos: Annotated[Path, Argument(help="A folder, a CSV list or one video.")],
     encoder: Annotated[
         str,
-        Option(help="densenet201, vit, siglip2, dinov2, a timm or transformers id, or a folder."),
+        Option(
+            help=(
+                "densenet201, vit, siglip2, dinov2, clip-b16, clip-b32, a timm or transformers "
+                "id, or a folder. For poses: blazepose, openpose or openpose-json."
+            )
+        ),
     ],
     out: Annotated[Path, Option(help="The HDF5 file to write.")],
-    frames: Annotated[int, Option(help="Frames a clip.")] = 16,
+    frames: Annotated[int | None, Option(help="Frames a clip: 16, or 32 for poses.")] = None,
     precision: Annotated[str, Option(help="fast, or exact for fp32.")] = "fast",
     crop: Annotated[str, Option(help="none resizes frames whole; center crops a square.")] = "none",
+    views: Annotated[int, Option(help="RandAugment copies of each clip, for training.")] = 0,
     group_pattern: Annotated[
         str | None, Option(help="A regular expression that finds the source in a file's name.")
     ] = None,
@@ -105,6 +117,7 @@ def extract(
         frames=frames,
         precision=precision,
         crop=crop,
+        views=views,
         group_pattern=group_pattern,
         max_skipped=max_skipped,
     )
@@ -114,7 +127,15 @@ def extract(
 @app.command()
 def evaluate(
     features: Annotated[Path, Argument(help="A file from `lowshot extract`.")],
-    method: Annotated[str, Option(help="prototypes or text.")] = "prototypes",
+    method: Annotated[
+        str,
+        Option(
+            help=(
+                "prototypes, fusion, fusion-visual, text, cross-modal-probe, tip-adapter, bi-mhm "
+                "or otam."
+            )
+        ),
+    ] = "prototypes",
     way: Annotated[int, Option(help="Classes an episode.")] = 5,
     shot: Annotated[int, Option(help="Examples a class; 0 is zero-shot.")] = 1,
     queries: Annotated[int, Option(help="Query clips a class.")] = 15,
@@ -149,6 +170,8 @@ def evaluate(
         )
 
 
+app.command()(labelling.label)
+app.command()(labelling.find)
 app.add_typer(cache.app, name="cache")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from lowshot.base.errors import LowshotError
 from lowshot.base.sheets import clean
 from lowshot.datasets.clips import Clip
+from lowshot.pose.openpose_json import SUFFIX as KEYPOINTS
 
 VIDEO_SUFFIXES = (
     *(".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".h264"),
@@ -30,7 +31,7 @@ def frames_in(names: Iterable[str]) -> list[str]:
 
 
 def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[tuple[str, bool]]:
-    """Each video, and each folder of pictures, with whether it is a video."""
+    """Each video, and each folder of pictures or keypoints, with whether it is a video."""
     real = os.path.realpath(folder)
     if real in ancestors:  # A link to a folder above itself.
         return
@@ -43,15 +44,20 @@ def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[tuple
         elif entry.name.lower().endswith(VIDEO_SUFFIXES):
             yield prefix + entry.name, True
         else:
-            pictures += entry.name.lower().endswith(_PICTURE_SUFFIXES)
+            pictures += entry.name.lower().endswith((*_PICTURE_SUFFIXES, KEYPOINTS))
     if prefix and pictures > 1:
         yield prefix[:-1], False
+
+
+def class_folders(root: Path) -> list[str]:
+    folders = (path.name for path in root.iterdir() if path.is_dir()) if root.is_dir() else ()
+    return sorted(clean(n) for n in folders if not n.startswith(".") and n not in _SYSTEM_FOLDERS)
 
 
 def scan_folder(root: Path) -> list[Clip]:
     """A clip's label is its first folder under `root`. Clips directly in `root` have none.
 
-    Folders of frames are clips only where there is no video: beside videos they are thumbnails.
+    Folders of frames or of keypoints are clips only where there is no video.
     """
     found = dict(_walk(str(root), "", frozenset()))
     clips = []

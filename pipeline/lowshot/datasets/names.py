@@ -10,6 +10,11 @@ def readable(name: str) -> str:
     return " ".join(_WORD_BREAK.sub(" ", name).lower().split())
 
 
+def same_name(name: str) -> str:
+    """Equal for the spellings of one class in two datasets or files."""
+    return readable(name).replace(" ", "")
+
+
 def tags_of(text: str) -> list[str]:
     """A clip's text is a sentence, or tags parted by "|"."""
     parts = (" ".join(part.replace("_", " ").split()) for part in text.split("|"))

@@ -1,11 +1,28 @@
 """The encoders that have a short name, each pinned to one revision of its weights."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-Modality = Literal["visual", "text"]
+LOCAL = "sha256:"
+
+Modality = Literal["visual", "text", "pose"]
 # "joint" is a model with a visual and a text tower in one space; "plain" is any other network.
-Family = Literal["plain", "joint", "elmo", "vectors"]
+Family = Literal[
+    "plain", "joint", "detector", "motion", "pixels", "elmo", "vectors", "cbow", "pose"
+]
+
+
+@dataclass(frozen=True)
+class Weights:
+    model: str  # a hub id; for local weights only their name
+    revision: str  # a hub commit, or "sha256:..." of local weights
+    family: Family = "plain"
+    # Of a fine-tuned encoder: `classes`, the `base` model, and the towers that began `random`.
+    tuning: dict[str, Any] | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.revision.startswith(LOCAL)
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,9 @@ CATALOG = {
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         ("visual",),
     ),
+    "resnet18": Entry(
+        "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf", ("visual",)
+    ),
     "bert": Entry(
         "google-bert/bert-base-uncased",
         "86b5e0934494bd15c9632b12f734a8a67f723594",
@@ -47,14 +67,21 @@ CATALOG = {
     ),
 }
 
+# Models with both towers, pinned when a workspace first uses them.
+ALIASES = {"clip-b16": "openai/clip-vit-base-patch16", "clip-b32": "openai/clip-vit-base-patch32"}
+PERSON_FINDER = Weights(
+    "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", "detector"
+)
+
 
 @dataclass(frozen=True)
 class Files:
-    """A text encoder that is plain files at fixed addresses."""
+    """An encoder that is no hub model: plain files at fixed addresses, or none."""
 
     family: Family
     revision: str
-    urls: tuple[str, ...]
+    urls: tuple[str, ...] = ()
+    modality: Modality = "text"
 
 
 _ELMO = "https://allennlp.s3.amazonaws.com/models/elmo/{0}/elmo_{0}".format(
@@ -63,6 +90,19 @@ _ELMO = "https://allennlp.s3.amazonaws.com/models/elmo/{0}/elmo_{0}".format(
 _GENSIM = "https://github.com/RaRe-Technologies/gensim-data/releases/download"
 
 FILES = {
+    "r3d18": Files(
+        "motion",
+        "r3d_18-b3b3357e",
+        ("https://download.pytorch.org/models/r3d_18-b3b3357e.pth",),
+        "visual",
+    ),
+    "pixels": Files("pixels", "pixels-112", modality="visual"),
+    "blazepose": Files("pose", "blazepose-full-0.10.21", modality="pose"),
+    "openpose": Files("pose", "openpose-body25", modality="pose"),
+    "openpose-json": Files(
+        "pose", "openpose-json", modality="pose"
+    ),  # The clips are the keypoints.
+    "cbow": Files("cbow", "cbow"),
     "elmo": Files("elmo", "elmo-original", (f"{_ELMO}_options.json", f"{_ELMO}_weights.hdf5")),
     "fasttext": Files(
         "vectors",

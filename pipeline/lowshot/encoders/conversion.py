@@ -10,16 +10,18 @@ import numpy as np
 import openvino as ov
 import torch
 
+from lowshot.encoders.catalog import Weights
 from lowshot.encoders.graph import simplify_gelu, skip_unread_tokens
 from lowshot.encoders.int8 import quantize_linear_layers
 from lowshot.encoders.probes import faithful, probe_frames
 from lowshot.encoders.visual_model import load_frame_encoder
-from lowshot.encoders.weights import Weights
 
 
 class Converter:
     def __init__(self, weights: Weights) -> None:
         self.encoder = load_frame_encoder(weights)
+        # The check below compares features by their cosine, which would miss a shifted box.
+        self.quantizes = weights.family != "detector"
         self.probes = probe_frames(self.encoder.size)
         self.exact = self.encoder(torch.from_numpy(self.probes)).numpy()
 
@@ -36,7 +38,7 @@ class Converter:
         except Exception:  # Not every architecture can be traced; PyTorch runs those.
             return
         skip_unread_tokens(model)
-        if platform.machine().lower() in {"x86_64", "amd64"}:
+        if self.quantizes and platform.machine().lower() in {"x86_64", "amd64"}:
             quantized = model.clone()
             if quantize_linear_layers(quantized):
                 simplify_gelu(quantized)

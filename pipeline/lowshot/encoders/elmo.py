@@ -9,6 +9,7 @@ import numpy as np
 from lowshot.base.console import say
 from lowshot.base.threads import batched
 from lowshot.base.workers import run_worker
+from lowshot.encoders.text import Encoded
 
 _TOKEN = re.compile(r"\w+(?:[-']\w+)*|\S")
 _TEXTS_A_RUN = 2048  # Starting the worker takes seconds; a kill loses one run.
@@ -27,7 +28,8 @@ class Elmo:
             "layers"
         ]
 
-    def encode(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
+    def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
         say("Running ELMo in its own environment. The first time, that installs allennlp.")
         for batch in batched(texts, _TEXTS_A_RUN):
-            yield from self.layers([_TOKEN.findall(text) for text in batch]).mean(1, keepdims=True)
+            layers = self.layers([_TOKEN.findall(text) for text in batch])
+            yield from map(Encoded, layers.mean(1, keepdims=True))

@@ -21,13 +21,13 @@ def loading(name: str) -> Iterator[None]:
         raise LowshotError(f"cannot load the encoder '{name}': {first_line(error)}") from None
 
 
-def load_transformer(folder: Path) -> tuple[Any, bool]:
+def load_transformer(folder: Path, kind: str = "AutoModel") -> tuple[Any, bool]:
     """The model, and whether its pooling layer was trained. Untrained, it would give noise."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model, info = transformers.AutoModel.from_pretrained(
+    model, info = getattr(transformers, kind).from_pretrained(
         folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
     )
     if missing := sorted(key for key in info["missing_keys"] if "pooler" not in key):

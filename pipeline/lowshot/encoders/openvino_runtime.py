@@ -13,16 +13,16 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.files import atomic, cache_root, read_json, write_json
 from lowshot.base.hashes import hash_content, hash_value, remembered_hash
 from lowshot.base.threads import ordered_map, worker_count
+from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import VISUAL_VERSION
-from lowshot.encoders.weights import Weights
 
 # Raise it when the conversion changes, so that models are converted again.
-_CONVERSION_VERSION = 1
+_CONVERSION_VERSION = 2
 
 
 class OpenVinoRuntime:
-    def __init__(self, model: ov.Model | Path, name: str) -> None:
-        self.name = name
+    def __init__(self, model: ov.Model | Path, name: str, gflops: float = 0.0) -> None:
+        self.name, self.gflops = name, gflops
         self.streams = worker_count()
         config = {
             "NUM_STREAMS": self.streams,
@@ -39,7 +39,7 @@ class OpenVinoRuntime:
         for _ in range(self.streams):
             self._idle.put(compiled.create_infer_request())
 
-    def _infer(self, frame: np.ndarray) -> np.ndarray:
+    def infer(self, frame: np.ndarray) -> np.ndarray:
         request = self._idle.get()
         try:
             request.start_async(frame[None])
@@ -49,7 +49,7 @@ class OpenVinoRuntime:
             self._idle.put(request)
 
     def encode(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        return ordered_map(self._infer, frames, self.streams)
+        return ordered_map(self.infer, frames, self.streams)
 
 
 def _folder(weights: Weights) -> Path:
@@ -74,15 +74,18 @@ def _open_stored(folder: Path) -> OpenVinoRuntime | None:
     # Damaged weights would load, and give wrong features.
     if any(remembered_hash(folder / name) != digest for name, digest in about["files"].items()):
         raise LowshotError(f"{folder} is damaged.")
-    return OpenVinoRuntime(folder / "model.xml", about["runtime"])
+    return OpenVinoRuntime(folder / "model.xml", about["runtime"], about["gflops"])
 
 
-def _store(folder: Path, name: str, model: ov.Model) -> None:
+def _store(folder: Path, runtime: OpenVinoRuntime, model: ov.Model) -> None:
     with atomic(folder) as partial:
         partial.mkdir()
         ov.save_model(model, partial / "model.xml", compress_to_fp16=False)
         files = {path.name: hash_content(path) for path in partial.iterdir()}
-        write_json(partial / "about.json", {"runtime": name, "files": files})
+        write_json(
+            partial / "about.json",
+            {"runtime": runtime.name, "gflops": runtime.gflops, "files": files},
+        )
 
 
 def open_converted(weights: Weights) -> OpenVinoRuntime | None:
@@ -96,9 +99,9 @@ def open_converted(weights: Weights) -> OpenVinoRuntime | None:
 
     converter = Converter(weights)
     for name, model in converter.candidates():
-        runtime = OpenVinoRuntime(model, name)
+        runtime = OpenVinoRuntime(model, name, converter.encoder.gflops)
         if converter.accepts(runtime.encode):
-            _store(folder, name, model)
+            _store(folder, runtime, model)
             return runtime
     say(f"OpenVINO cannot run {weights.model} faithfully, so PyTorch will run it in fp32.")
     write_json(folder / "about.json", {"runtime": None})

@@ -17,7 +17,7 @@ class TorchRuntime:
     def __init__(self, encoder: FrameEncoder, device: str, *, half: bool) -> None:
         self.device = torch.device(device)
         self.encoder = encoder.to(self.device)
-        self.size = encoder.size
+        self.size, self.gflops = encoder.size, encoder.gflops
         on_gpu = self.device.type == "cuda"
         self.batch = count_setting("LOWSHOT_BATCH", 128 if on_gpu else 4)
         if on_gpu:

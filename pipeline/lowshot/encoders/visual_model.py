@@ -7,17 +7,21 @@ from typing import Any
 import torch
 
 from lowshot.base.files import read_json
+from lowshot.encoders.catalog import Weights
+from lowshot.encoders.flops import gflops_of
 from lowshot.encoders.loading import load_transformer, loading
-from lowshot.encoders.weights import Weights, fetch
+from lowshot.encoders.weights import fetch
 
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # Their pooler is a leftover of pretraining; the class token is the feature in common use.
 _CLASS_TOKEN_MODELS = {"vit", "deit"}
+_FINDER_SIZE = 384
 
 
 class FrameEncoder(torch.nn.Module):
     mean: torch.Tensor
     std: torch.Tensor
+    gflops = 0.0  # a frame
 
     def __init__(
         self,
@@ -47,13 +51,29 @@ def _from_timm(folder: Path) -> FrameEncoder:
     return FrameEncoder(model, lambda m, x: m(x), size, config["mean"], config["std"])
 
 
+def _person_finder(folder: Path) -> FrameEncoder:
+    """For each of DETR's guesses: how likely it is a person, and its relative centre and size."""
+    model, _ = load_transformer(folder, "AutoModelForObjectDetection")
+    person = model.config.label2id["person"]
+
+    def embed(backbone: Any, pixels: torch.Tensor) -> torch.Tensor:
+        output = backbone(pixel_values=pixels)
+        return torch.cat([output.logits.softmax(-1)[..., person, None], output.pred_boxes], -1)
+
+    return FrameEncoder(model, embed, _FINDER_SIZE, _IMAGENET_MEAN, _IMAGENET_STD)
+
+
 def _from_transformers(folder: Path) -> FrameEncoder:
     model, has_pooler = load_transformer(folder)
+    if hasattr(model, "text_model"):
+        del model.text_model
+    return frame_encoder_of(model, folder, has_pooler)
+
+
+def frame_encoder_of(model: Any, folder: Path, has_pooler: bool = True) -> FrameEncoder:
     joint = hasattr(model, "get_image_features")
     if not joint and model.main_input_name != "pixel_values":
         raise ValueError("it does not take images")
-    if hasattr(model, "text_model"):
-        del model.text_model
     use_pooler = has_pooler and model.config.model_type not in _CLASS_TOKEN_MODELS
 
     def embed(backbone: Any, pixels: torch.Tensor) -> torch.Tensor:
@@ -81,7 +101,9 @@ def load_frame_encoder(weights: Weights) -> FrameEncoder:
     folder = fetch(weights, "visual")
     with loading(weights.model):
         is_timm = "architecture" in read_json(folder / "config.json")
-        encoder = (_from_timm if is_timm else _from_transformers)(folder)
+        load = _person_finder if weights.family == "detector" else _from_transformers
+        encoder = (_from_timm if is_timm else load)(folder)
         encoder.eval().requires_grad_(False)
-        encoder(torch.zeros(1, encoder.size, encoder.size, 3, dtype=torch.uint8))
+        blank = torch.zeros(1, encoder.size, encoder.size, 3, dtype=torch.uint8)
+        encoder.gflops = gflops_of(encoder, blank)
     return encoder

@@ -3,40 +3,33 @@
 import difflib
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, first_line, unknown
 from lowshot.base.files import cache_root, read_json, read_text, write_text
 from lowshot.base.hashes import remembered_hash
-from lowshot.encoders.catalog import CATALOG, FILES, Family, Modality
+from lowshot.encoders.catalog import ALIASES, CATALOG, FILES, LOCAL, Family, Modality, Weights
 
-_LOCAL = "sha256:"
+# In a fine-tuned encoder's folder: what it was trained on.
+TUNING_RECORD = "lowshot.json"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 
 
-@dataclass(frozen=True)
-class Weights:
-    model: str  # a hub id; for local weights only their name
-    revision: str  # a hub commit, or "sha256:..." of local weights
-    family: Family = "plain"
-
-    @property
-    def is_local(self) -> bool:
-        return self.revision.startswith(_LOCAL)
-
-
 def _bookmark(revision: str) -> Path:
     """Holds where local weights were last seen, so that shared files need no path to them."""
-    return cache_root() / "models" / "local" / revision.removeprefix(_LOCAL)
+    return cache_root() / "models" / "local" / revision.removeprefix(LOCAL)
+
+
+def remember_place(weights: Weights, path: Path) -> None:
+    write_text(_bookmark(weights.revision), str(path))
 
 
 def local_path(weights: Weights) -> Path:
     bookmark = _bookmark(weights.revision)
     path = Path(read_text(bookmark)) if bookmark.exists() else None
-    if path is None or not path.exists() or _LOCAL + remembered_hash(path) != weights.revision:
+    if path is None or not path.exists() or LOCAL + remembered_hash(path) != weights.revision:
         raise LowshotError(f"the local model '{weights.model}' is not here, or has changed.")
     return path
 
@@ -52,26 +45,38 @@ def _family(config: Path) -> Family:
 
 def _local_weights(path: Path, modality: Modality) -> Weights:
     family: Family
-    if (path / "config.json").is_file():
+    if modality == "pose" and path.is_dir():
+        family = "pose"
+    elif modality == "pose":
+        raise LowshotError(f"{path} is no folder of OpenPose's JSON files.")
+    elif (path / "config.json").is_file():
         family = _family(path / "config.json")
+    elif modality == "visual" and path.suffix in (".pth", ".safetensors") and "r3d" in path.name:
+        family = "motion"
     elif modality == "text" and (path.is_file() or len(elmo_files(path)) == 2):
         family = "vectors" if path.is_file() else "elmo"
     else:
         raise LowshotError(f"{path} is no model folder: it has no config.json.")
-    weights = Weights(path.name, _LOCAL + remembered_hash(path), family)
-    write_text(_bookmark(weights.revision), str(path))
+    tuning = read_json(path / TUNING_RECORD)["tuning"] if (path / TUNING_RECORD).is_file() else None
+    weights = Weights(path.name, LOCAL + remembered_hash(path), family, tuning)
+    remember_place(weights, path)
     return weights
 
 
 def _check_name(name: str, modality: Modality) -> None:
     """Refuse, without the network, a name that cannot be right."""
     names = [key for key, entry in CATALOG.items() if modality in entry.modalities]
-    names += FILES if modality == "text" else ()
-    short = name in CATALOG or name in FILES
+    names += [key for key, files in FILES.items() if files.modality == modality]
+    names += ALIASES if modality != "pose" else ()
+    short = name in CATALOG | FILES | ALIASES
     if name in names or (not short and Path(name).expanduser().exists()):
         return
     if short:
         raise LowshotError(f"'{name}' is no {modality} encoder. Choose from: {', '.join(names)}.")
+    if modality == "pose":
+        raise LowshotError(
+            f"there is no folder {name}, and it is an {unknown('pose model', name, names)}"
+        )
     if not _HUB_ID.fullmatch(name) or name.endswith((".bin", ".vec", ".txt", ".gz")):
         raise LowshotError(f"the encoder '{name}' is neither a folder or file here nor a model id.")
     misspelt = "/" not in name and difflib.get_close_matches(name.lower(), names, cutoff=0.75)
@@ -96,7 +101,9 @@ def resolve(name: str, modality: Modality) -> Weights:
     _check_name(name, modality)
     if name in FILES:
         return Weights(name, FILES[name].revision, FILES[name].family)
-    if name not in CATALOG:
+    if name in ALIASES:
+        name = ALIASES[name]
+    elif name not in CATALOG:
         if (path := Path(name).expanduser()).exists():
             return _local_weights(path.resolve(), modality)
         if "/" not in name and modality == "visual":
@@ -128,7 +135,9 @@ def hub_file(repo: str, revision: str, name: str) -> Path:
 
 def check_has_text(weights: Weights) -> None:
     if weights.family != "joint":
-        joint = ", ".join(name for name, entry in CATALOG.items() if entry.family == "joint")
+        joint = ", ".join(
+            [*(name for name, entry in CATALOG.items() if entry.family == "joint"), *ALIASES]
+        )
         raise LowshotError(
             f"{weights.model} has no text encoder in the space of its visual features, so they "
             f"cannot be compared with class names. Extract with one that has, such as: {joint}."

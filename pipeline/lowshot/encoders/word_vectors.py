@@ -3,16 +3,21 @@
 import mmap
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lowshot.base.errors import LowshotError, first_line
+from lowshot.encoders.text import Encoded
+
+Lookup = Callable[[str], np.ndarray | None]
 
 # Files of plain vectors list the commonest words first. At 300 dimensions these take 600 MB.
 MAX_WORDS = 500_000
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+_WORDS_TO_SEE = 500_000  # A small corpus gets more passes.
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -44,47 +49,61 @@ class _FastText:
         return self.matrix[rows].mean(0) if rows else None
 
 
-class _Plain:
+def _read_plain(path: Path) -> Any:
     """The word2vec formats, binary or text, which fastText's .vec and GloVe's .txt share."""
+    from gensim.models import KeyedVectors
+    from smart_open import open as open_compressed
 
-    def __init__(self, path: Path) -> None:
-        from gensim.models import KeyedVectors
-        from smart_open import open as open_compressed
+    with open_compressed(str(path), "rb") as file:
+        header, second = file.readline(1 << 16), file.readline(1 << 16)
+    has_header = bool(re.fullmatch(rb"\s*\d+ \d+\s*", header))
+    return KeyedVectors.load_word2vec_format(
+        str(path),
+        binary=has_header and not re.fullmatch(rb"\S+( [-+.\deE]+)+\s*", second),
+        no_header=not has_header,
+        limit=MAX_WORDS,
+        unicode_errors="replace",
+    )
 
-        with open_compressed(str(path), "rb") as file:
-            header, second = file.readline(1 << 16), file.readline(1 << 16)
-        has_header = bool(re.fullmatch(rb"\s*\d+ \d+\s*", header))
-        self.vectors = KeyedVectors.load_word2vec_format(
-            str(path),
-            binary=has_header and not re.fullmatch(rb"\S+( [-+.\deE]+)+\s*", second),
-            no_header=not has_header,
-            limit=MAX_WORDS,
-            unicode_errors="replace",
-        )
 
-    def get(self, word: str) -> np.ndarray | None:
-        known = (form for form in (word, word.lower(), word.title()) if form in self.vectors)
-        return next((self.vectors[form] for form in known), None)
+def _in_any_case(vectors: Any) -> Lookup:
+    def get(word: str) -> np.ndarray | None:
+        forms = (word, word.lower(), word.title())
+        return next((vectors[form] for form in forms if form in vectors), None)
+
+    return get
+
+
+def read_vectors(path: Path) -> Lookup:
+    with path.open("rb") as file:
+        start = file.read(4)
+    try:
+        if start.startswith(b"\x80"):
+            raise ValueError("it is a pickle, which could run code; use save_word2vec_format")
+        return _FastText(path).get if start == _FASTTEXT_MAGIC else _in_any_case(_read_plain(path))
+    except (ValueError, EOFError, TypeError, struct.error) as error:
+        raise LowshotError(f"cannot read word vectors from {path}: {first_line(error)}.") from None
+
+
+def train_cbow(sentences: Sequence[str]) -> Lookup:
+    """As in the third paper's 4.1.2. One worker gives the same vectors on every run."""
+    from gensim.models import Word2Vec
+
+    corpus = [_WORD.findall(sentence.lower()) for sentence in sentences]
+    passes = min(max(_WORDS_TO_SEE // max(sum(map(len, corpus)), 1), 5), 200)
+    model = Word2Vec(corpus, vector_size=128, window=5, min_count=1, sg=0, workers=1, epochs=passes)
+    return _in_any_case(model.wv)
 
 
 class WordVectors:
     runtime = "gensim"
 
-    def __init__(self, path: Path) -> None:
-        self.name = path.name
-        with path.open("rb") as file:
-            start = file.read(4)
-        try:
-            if start.startswith(b"\x80"):
-                raise ValueError("it is a pickle, which could run code; use save_word2vec_format")
-            self.model = _FastText(path) if start == _FASTTEXT_MAGIC else _Plain(path)
-        except (ValueError, EOFError, TypeError, struct.error) as error:
-            raise LowshotError(
-                f"cannot read word vectors from {path}: {first_line(error)}."
-            ) from None
+    def __init__(self, lookup: Lookup) -> None:
+        self.lookup = lookup
 
-    def encode(self, texts: Sequence[str]) -> Iterator[np.ndarray | None]:
-        """None for a text with no known word."""
+    def encode(self, texts: Sequence[str]) -> Iterator[Encoded | None]:
         for text in texts:
-            known = [v for v in map(self.model.get, _WORD.findall(text)) if v is not None]
-            yield np.mean(known, 0)[None] if known else None
+            words = {match.end(): self.lookup(match[0]) for match in _WORD.finditer(text)}
+            known = {end: vector for end, vector in words.items() if vector is not None}
+            vectors = list(known.values())
+            yield Encoded(np.stack([np.mean(vectors, 0), *vectors]), [0, *known]) if known else None

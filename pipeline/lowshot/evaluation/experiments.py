@@ -1,15 +1,16 @@
-"""An entry of the `experiments` section, and the variants that its sweeps expand to."""
+"""An entry of `experiments` or `classifiers`, and the variants that its sweeps expand to."""
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import field_validator
 
 from lowshot.base.errors import LowshotError, unknown
-from lowshot.base.schema import Section, parse
-from lowshot.heads.base import Head
+from lowshot.base.schema import OneOrMore, Section, parse
+from lowshot.heads.base import Head, Protocol
 from lowshot.heads.registry import HEADS
+from lowshot.splits.folds import AnyShots
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Variant:
 
 
 class Experiment(Section):
+    section: ClassVar[str] = "experiments"
+    protocol: ClassVar[Protocol] = "episodes"
+
     method: str
     features: str
     text: str
@@ -29,6 +33,9 @@ class Experiment(Section):
     def _known(cls, method: str) -> str:
         if method not in HEADS:
             raise ValueError(unknown("method", method, HEADS))
+        if cls.protocol not in HEADS[method].protocols:
+            other = "classifiers" if cls.protocol == "episodes" else "experiments"
+            raise ValueError(f"{method} belongs in the section `{other}`.")
         return method
 
     @property
@@ -37,7 +44,7 @@ class Experiment(Section):
 
     def variants(self, name: str) -> list[Variant]:
         """Every combination of the options that are lists."""
-        where, options = f"params.yaml: experiments.{name}.options", self.options or {}
+        where, options = f"params.yaml: {self.section}.{name}.options", self.options or {}
         sweeps = {key: values for key, values in options.items() if isinstance(values, list)}
         for key, values in sweeps.items():
             if not values or any(values.count(value) > 1 for value in values):
@@ -49,3 +56,11 @@ class Experiment(Section):
                 Variant(swept, self.kind(parse(self.kind.Options, options | swept, where)))
             )
         return found
+
+
+class Classifier(Experiment):
+    section = "classifiers"
+    protocol = "classes"
+
+    shots: OneOrMore[AnyShots] | None = None  # in place of folds.shots
+    test_on: str | None = None  # another dataset's feature file

@@ -95,7 +95,11 @@ def fit_experiment(
 
     @lru_cache(1)
     def inputs(number: int) -> list[Inputs]:
-        return [load_inputs(variants[number].head, own, features, text) for own in sets.values()]
+        head = variants[number].head
+        return [
+            load_inputs(head, own, features, text, training=name == "train")
+            for name, own in sets.items()
+        ]
 
     def fit(job: tuple[int, Task, list[Task], int], advance: Advance) -> Fitted:
         number, task, _, seed = job

@@ -80,3 +80,24 @@ class Estimator:
             ci95=100 * float(stdtrit(self.degrees, 0.975) * deviation),
             ci95_episodes=100 * 1.96 * float(np.sqrt(noise)),
         )
+
+
+def over_groups(outcome: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Estimate:
+    """For (seeds, clips) outcomes, where each clip is tested once a seed.
+
+    `ci95` covers other test groups and other seeds. `ci95_episodes` takes clips as independent.
+    """
+    outcome, units = outcome.astype(np.float64), np.unique(groups, return_inverse=True)[1]
+    per_clip, count = outcome.mean(0), outcome.shape[1]
+    if len(np.unique(labels * count + units)) < 2 * len(np.unique(labels)):
+        units = np.arange(count)  # With one source a class, only its clips can be resampled.
+    pairs = len(np.unique(labels * count + units))
+    free_share = max(1 - len(np.unique(labels)) / pairs, 1 / pairs)
+    between = np.square(np.bincount(units, _less_class_mean(per_clip, labels))).sum() / count**2
+    seeds = outcome.mean(1).var(ddof=1) / len(outcome) if len(outcome) > 1 else 0.0
+    degrees = max((units.max() + 1) * free_share, 1)
+    return Estimate(
+        mean=100 * float(per_clip.mean()),
+        ci95=100 * float(stdtrit(degrees, 0.975) * np.sqrt(between / free_share + seeds)),
+        ci95_episodes=100 * 1.96 * float(per_clip.std() / np.sqrt(count)),
+    )

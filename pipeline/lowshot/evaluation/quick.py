@@ -1,7 +1,7 @@
 """Evaluating one feature file without a workspace, on episodes from all its classes."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +11,10 @@ from pydantic import Field
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.schema import Count, Natural, Section
 from lowshot.datasets.clips import Clip
+from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import weights_of
 from lowshot.encoders.weights import check_has_text, resolve
-from lowshot.evaluation.inputs import class_vectors, describe_rows
+from lowshot.evaluation.inputs import describe_rows, refuse_seen, with_text
 from lowshot.evaluation.intervals import Estimator
 from lowshot.extraction.params import TextParams
 from lowshot.extraction.text import extract_text
@@ -51,7 +52,21 @@ class Evaluation:
     per_class: dict[str, float]
 
 
-def _class_text(features: Features, classes: list[str], text_encoder: str | None) -> np.ndarray:
+def class_vectors(
+    weights: Weights, classes: list[str], templates: list[str] | None = None
+) -> np.ndarray:
+    with tempfile.TemporaryDirectory() as folder:
+        clips, out = [Clip("", "", name) for name in classes], Path(folder, "text.h5")
+        extract_text(clips, weights, TextParams(model=weights.model, templates=templates), out)
+        vectors = with_text(Inputs(np.empty(0)), load_features(out), classes).class_text
+    assert vectors is not None
+    return vectors
+
+
+def with_class_names(
+    inputs: Inputs, features: Features, classes: list[str], text_encoder: str | None
+) -> Inputs:
+    """By the text tower of the model that made the features."""
     own = weights_of(features.recipe)
     weights = resolve(text_encoder, "text") if text_encoder else own
     if weights is None:
@@ -63,23 +78,23 @@ def _class_text(features: Features, classes: list[str], text_encoder: str | None
             f"{weights.model} shares no space with {own.model}, which made the features."
         )
     check_has_text(weights)
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder) / "text.h5"
-        clips = [Clip("", "", name) for name in classes]
-        extract_text(clips, weights, TextParams(model=weights.model), out)
-        vectors = class_vectors(load_features(out), classes)
-    if vectors.shape[1] != features.shape[2]:
+    vectors = class_vectors(weights, classes)
+    if vectors.shape[1] != features.shape[2] and features.kind != "joined":
         raise LowshotError(f"{weights.model} shares no space with the features in {features.path}.")
-    return vectors
+    return replace(inputs, class_text=vectors)
 
 
 def evaluate_file(features: Features, request: Request, text_encoder: str | None) -> Evaluation:
     kind = head_named(request.method)
-    if kind.trains:
-        usable = ", ".join(name for name, other in HEADS.items() if not other.trains)
+    usable = [name for name, own in HEADS.items() if not own.trains and "episodes" in own.protocols]
+    if request.method not in usable:
         raise LowshotError(
-            f"{request.method} trains on base classes, so it runs as an experiment under "
-            f"`dvc repro`. Here, choose from: {usable}."
+            f"{request.method} trains on base classes or on many labels, so it runs under "
+            f"`dvc repro`. Here, choose from: {', '.join(usable)}."
+        )
+    if features.kind not in kind.reads:
+        raise LowshotError(
+            f"{features.path} holds {features.kind} features, which {request.method} does not read."
         )
     if not request.shot and not kind.zero_shot:
         raise LowshotError(
@@ -92,6 +107,7 @@ def evaluate_file(features: Features, request: Request, text_encoder: str | None
         )
     groups = np.where(features.group == "", features.clip_id, features.group)
     pool = Pool(features.label.tolist(), groups.tolist(), str(features.path))
+    refuse_seen(features.trained_on, pool.classes, "episodes")
     sizes = request.way, request.shot, request.queries
     pool.require(*sizes, request.groups, "--")
     episodes = draw_episodes(
@@ -102,11 +118,11 @@ def evaluate_file(features: Features, request: Request, text_encoder: str | None
         episodes = episodes.with_shot(0)
 
     head = kind()
-    text = None if kind.text == "none" else _class_text(features, pool.classes, text_encoder)
-    inputs = Inputs(describe_rows(head, features, np.arange(len(features))), text)
-    right = predict(head.scorer(inputs, {}, zero_shot=zero_shot), episodes) == pool.answers(
-        episodes
-    )
+    inputs = describe_rows(head, features, np.arange(len(features)))
+    if head.text != "none":
+        inputs = with_class_names(inputs, features, pool.classes, text_encoder)
+    predicted = predict(head.scorer(inputs, {}, zero_shot=zero_shot), episodes, inputs.absent)
+    right = predicted == pool.answers(episodes)
     estimate = Estimator(pool, episodes)(right)
     labels = pool.label[episodes.query].ravel()
     hits, asked = np.bincount(labels, right.ravel()), np.bincount(labels)

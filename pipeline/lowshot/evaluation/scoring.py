@@ -9,7 +9,7 @@ import numpy as np
 from lowshot.base.arrays import read_arrays, write_arrays
 from lowshot.evaluation.experiments import Experiment
 from lowshot.evaluation.fitting import Trained
-from lowshot.evaluation.inputs import load_inputs
+from lowshot.evaluation.inputs import load_inputs, refuse_seen
 from lowshot.heads.base import predict
 from lowshot.heads.prototypes import Prototypes
 from lowshot.splits.plan import Task
@@ -61,29 +61,32 @@ def score_experiment(
     text: Features,
 ) -> Results:
     arrays, plan, kind = {}, stored.plan, experiment.kind
+    refuse_seen(features.trained_on, stored.pool.classes, "episodes")
     variants = experiment.variants(name)
     tasks = [task for task in plan.tasks if kind.takes(task.shot)]
     for number, variant in enumerate(variants):
         inputs = load_inputs(variant.head, stored.clips, features, text)
         for task in tasks:
-            episodes = stored.of(task).with_shot(task.shot or plan.text_clips)
+            episodes = stored.of(task).with_shot(
+                task.shot or plan.text_clips * (inputs.clip_text is not None)
+            )
             scorers = (
                 variant.head.scorer(inputs, weights, zero_shot=not task.shot)
                 for weights in trained.weights(number, task)
             )
-            arrays[f"{number}/{task.name}"] = np.stack([predict(s, episodes) for s in scorers])
+            arrays[f"{number}/{task.name}"] = np.stack(
+                [predict(s, episodes, inputs.absent) for s in scorers]
+            )
         main = min(tasks, key=lambda task: not task.shot)
         if (latent := variant.head.latent(inputs, trained.weights(number, main)[0])) is not None:
             arrays[f"{number}/latent"] = latent[plotted_clips(stored)].astype(np.float32)
 
     baseline = Prototypes()
-    scorer = baseline.scorer(
-        load_inputs(baseline, stored.clips, features, text), {}, zero_shot=False
-    )
+    inputs = load_inputs(baseline, stored.clips, features, text)
+    scorer = baseline.scorer(inputs, {}, zero_shot=False)
     for task in dict.fromkeys(map(baseline_task, plan.tasks)):
-        arrays[f"baseline/{task.name}"] = predict(scorer, stored.of(task).with_shot(task.shot))[
-            None
-        ]
+        episodes = stored.of(task).with_shot(task.shot)
+        arrays[f"baseline/{task.name}"] = predict(scorer, episodes, inputs.absent)[None]
 
     about = {
         **experiment.model_dump(),
@@ -93,6 +96,6 @@ def score_experiment(
         "few_shot_reads_text": kind.few_shot_reads_text,
         "transductive": kind.transductive,
         # Whether zero-shot classes were described by the support clips' own texts.
-        "reads_support_text": kind.text == "any" and any(text.clip_id),
+        "reads_support_text": variants[0].head.text == "any" and any(text.clip_id),
     }
     return Results(about, arrays)

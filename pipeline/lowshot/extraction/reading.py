@@ -7,6 +7,7 @@ from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.hashes import hash_content, stamp
 from lowshot.datasets.clips import Clip, Key
+from lowshot.video.pictures import Shape
 from lowshot.video.sampling import Sample, sample_clip
 from lowshot.video.timeline import UnusableVideoError
 
@@ -17,8 +18,11 @@ _LISTED = 20
 
 
 class ClipReader:
-    def __init__(self, root: Path, frames: int, size: int, *, center_crop: bool = False) -> None:
-        self.root, self.frames, self.size, self.center_crop = root, frames, size, center_crop
+    def __init__(
+        self, root: Path, frames: int, size: int, *, shape: Shape = "square", min_rate: float = 0.0
+    ) -> None:
+        self.root, self.frames, self.size = root, frames, size
+        self.shape, self.min_rate = shape, min_rate
         self._verified: dict[str, str] = {}
 
     def __call__(self, clip: Clip) -> Sample | str:
@@ -31,7 +35,8 @@ class ClipReader:
                 self.size,
                 start_s=clip.start_s,
                 end_s=clip.end_s,
-                center_crop=self.center_crop,
+                shape=self.shape,
+                min_rate=self.min_rate,
             )
         except UnusableVideoError as error:
             outcome = error.cause

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from lowshot.base.console import progress
@@ -19,6 +20,7 @@ from lowshot.extraction.reading import (
     judge_skipped,
     require_videos,
 )
+from lowshot.pose.openpose_json import holds_keypoints
 from lowshot.video.sampling import SAMPLER_VERSION
 
 _THUMBNAIL = 16  # Pixels are not kept.
@@ -30,6 +32,13 @@ Verdict = tuple[list[float], str]  # the frames' times, and the cause if the cli
 class SampleParams(Section):
     frames: Count = 16
     max_skipped: Share = MAX_SKIPPED
+
+
+def _verdict(read: ClipReader, clip: Clip) -> Verdict:
+    if holds_keypoints(read.root / clip.path):  # The pose stage reads those.
+        return [0.0] * read.frames, ""
+    sample = read(clip)
+    return ([], sample) if isinstance(sample, str) else (sample.timestamps_s.tolist(), "")
 
 
 def _remembered(path: Path, about: dict[str, int]) -> dict[Key, Verdict]:
@@ -63,11 +72,9 @@ def survey(clips: list[Clip], root: Path, params: SampleParams, out: Path) -> No
         flushed_at = time.monotonic()
         try:
             with progress("Sampling", len(todo), "clips") as advance:
-                outcomes = ordered_map(ClipReader(root, params.frames, _THUMBNAIL), todo)
-                for clip, got in zip(todo, outcomes, strict=True):
-                    verdicts[clip.key] = (
-                        ([], got) if isinstance(got, str) else (got.timestamps_s.tolist(), "")
-                    )
+                judge = partial(_verdict, ClipReader(root, params.frames, _THUMBNAIL))
+                for clip, verdict in zip(todo, ordered_map(judge, todo), strict=True):
+                    verdicts[clip.key] = verdict
                     advance(1)
                     if time.monotonic() - flushed_at > _FLUSH_S:
                         _write(memo, clips, verdicts, about)

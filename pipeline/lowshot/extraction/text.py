@@ -1,29 +1,33 @@
 """Text features, in the same file format and cache as visual ones.
 
-A row with an empty `clip_id` is one wording of its class. The other rows are clips' own texts.
+A row with an empty `clip_id` is one wording of its class. The other rows are clips' own texts. A
+row holds the whole text's vector and then its tokens'. Its `timestamps_s` say where in the text
+each token ends, and are NaN for padding.
 """
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError
+from lowshot.base.files import read_text
+from lowshot.base.hashes import hash_value
 from lowshot.datasets.clips import Clip, Key
+from lowshot.datasets.descriptions import read_descriptions
 from lowshot.datasets.names import readable, tags_of, without_name
 from lowshot.datasets.params import Embed
+from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import text_recipe
 from lowshot.encoders.text import open_text_encoder
-from lowshot.encoders.weights import Weights
-from lowshot.extraction.params import TextParams
+from lowshot.extraction.params import TextParams, prompt_sets
 from lowshot.store.cache import Cache, as_row
 from lowshot.store.feature_file import load_features, write_features
 
-# For models that were trained on captions. Others read the bare name.
-CAPTIONS = ("a photo of {}.", "a video of {}.", "a video of a person {}.", "{}")
 _TAGS_A_CLASS = 20
 
 
@@ -31,14 +35,30 @@ def _text_row(text: str, label: str, clip_id: str = "") -> Clip:
     return Clip(clip_id, "", label, sha256=hashlib.sha256(text.encode()).hexdigest(), text=text)
 
 
-def text_rows(clips: Sequence[Clip], params: TextParams, weights: Weights) -> list[Clip]:
-    """What to encode. Where no clip has text of its own, class names stand in for tags."""
-    templates = params.templates or (CAPTIONS if weights.family == "joint" else ("{}",))
-    rows = []
-    for label in sorted({clip.label for clip in clips}):
-        if not readable(label):
+def wordings(labels: Iterable[str], params: TextParams, weights: Weights) -> dict[str, list[str]]:
+    """Models that were trained on captions get captions. Others read the bare name."""
+    templates, labels = params.templates, sorted(set(labels))
+    if templates is None:
+        templates = prompt_sets()["captions" if weights.family == "joint" else "names"]
+    described = read_descriptions(params.descriptions, labels) if params.descriptions else {}
+    found = {}
+    for label in labels:
+        name = readable(label)
+        filled = [template.replace("{}", name) for template in templates]
+        found[label] = filled * any(map(str.isalnum, name)) + described.get(label, [])
+        if not found[label]:
             raise LowshotError(f"the class '{label}' has no text to encode. Give it a name.")
-        rows += [_text_row(t.replace("{}", readable(label)), label) for t in templates]
+    return found
+
+
+def text_rows(
+    clips: Sequence[Clip], params: TextParams, weights: Weights, others: Sequence[str] = ()
+) -> list[Clip]:
+    """What to encode, with the classes of other datasets. Without tags, names stand in for them."""
+    if params.tokens and weights.family == "elmo":
+        raise LowshotError("ELMo gives whole texts only. Leave out `tokens`.")
+    by_class = wordings([*(clip.label for clip in clips), *others], params, weights)
+    rows = [_text_row(text, label) for label, texts in by_class.items() for text in texts]
     if params.source == "names":
         return rows
     if not any(clip.text for clip in clips):
@@ -53,19 +73,22 @@ def text_rows(clips: Sequence[Clip], params: TextParams, weights: Weights) -> li
     return rows
 
 
-def _encode(rows: list[Clip], weights: Weights, cache: Cache) -> list[Key]:
+def _encode(rows: list[Clip], weights: Weights, cache: Cache, corpus: list[str]) -> list[Key]:
     if not rows:
         return []
-    encoder = open_text_encoder(weights)
+    encoder, length = open_text_encoder(weights, corpus), 1 + cache.recipe["tokens"]
     rows = sorted(rows, key=lambda row: len(row.text))  # Less padding in a batch.
     with cache.writer() as add, progress(Path(weights.model).name, len(rows), "texts") as advance:
-        for row, vectors in zip(rows, encoder.encode([row.text for row in rows]), strict=True):
-            if vectors is None:
+        for row, encoded in zip(rows, encoder.encode([row.text for row in rows]), strict=True):
+            if encoded is None:
                 raise LowshotError(
                     f"{weights.model} knows no word of '{row.text}' (class {row.label}). Reword "
                     "it, or use a model that reads parts of words, such as fasttext."
                 )
-            if (stored := as_row(vectors, np.zeros(len(vectors)), encoder.runtime)) is None:
+            padding = (0, max(length - len(encoded.ends), 0))
+            vectors = np.pad(encoded.vectors[:length], (padding, (0, 0)))
+            ends = np.pad(np.array(encoded.ends[:length], float), padding, constant_values=np.nan)
+            if (stored := as_row(vectors, ends, encoder.runtime)) is None:
                 raise LowshotError(f"{weights.model} gave NaN or only zeros for '{row.text}'.")
             add(row, stored)
             advance(1)
@@ -73,13 +96,24 @@ def _encode(rows: list[Clip], weights: Weights, cache: Cache) -> list[Key]:
     return []
 
 
-def _assemble(rows: list[Clip], weights: Weights, out: Path) -> None:
-    cache = Cache(text_recipe(weights))
-    cache.assemble(out, rows, lambda lacking: _encode(lacking, weights, cache))
+def _assemble(rows: list[Clip], weights: Weights, out: Path, params: TextParams) -> None:
+    corpus = []
+    if weights.family == "cbow":
+        corpus = [row.text for row in rows if not row.clip_id]
+        corpus += read_text(Path(params.corpus).expanduser()).splitlines() if params.corpus else []
+        weights = replace(weights, revision=f"cbow-{hash_value(corpus)}")
+    cache = Cache(text_recipe(weights, params.tokens))
+    cache.assemble(out, rows, lambda lacking: _encode(lacking, weights, cache, corpus))
 
 
-def extract_text(clips: Sequence[Clip], weights: Weights, params: TextParams, out: Path) -> None:
-    _assemble(text_rows(clips, params, weights), weights, out)
+def extract_text(
+    clips: Sequence[Clip],
+    weights: Weights,
+    params: TextParams,
+    out: Path,
+    others: Sequence[str] = (),
+) -> None:
+    _assemble(text_rows(clips, params, weights, others), weights, out, params)
 
 
 def class_meanings(
@@ -93,7 +127,7 @@ def class_meanings(
         raise LowshotError("`embed: tags` needs clips with text. Use `embed: names`.")
     texts = {c: ", ".join(t for t, _ in tags[c].most_common(_TAGS_A_CLASS)) for c in sorted(tags)}
     rows = [_text_row(text or readable(label), label) for label, text in texts.items()]
-    _assemble(rows, weights, out)
+    _assemble(rows, weights, out, TextParams(model=weights.model))
     vectors = load_features(out).features[:, 0].astype(np.float32)
     return dict(zip(texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), strict=True))
 

@@ -9,12 +9,12 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from lowshot.base.schema import Count, Positive, Section, Share, Weight
-from lowshot.heads.base import Head, Inputs, Lesson, Scorer
+from lowshot.base.schema import Count, Positive, Share, Weight
+from lowshot.heads.base import Head, HeadOptions, Inputs, Lesson, Scorer
 from lowshot.training.params import Fitted, Weights
 
 
-class CadaOptions(Section):
+class CadaOptions(HeadOptions):
     """The defaults are section 4.7's. Starts and ends are shares of the epochs."""
 
     alpha: Weight = 1.5
@@ -39,7 +39,9 @@ class SsCadaOptions(CadaOptions):
 
 
 class CadaVae(Head):
-    Options: ClassVar[type[Section]] = CadaOptions
+    Options: ClassVar[type[HeadOptions]] = CadaOptions
+    protocols = ("episodes",)
+    reads = ("visual", "joined")
     text = "any"
     zero_shot = True
     trains = True

@@ -11,5 +11,4 @@ from lowshot.training.params import Weights
 
 class Prototypes(Head):
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        cosines = Cosines(inputs.visual)
-        return lambda episodes: cosines.to_prototypes(episodes.query, episodes.support)
+        return Cosines(inputs.visual).to_prototypes

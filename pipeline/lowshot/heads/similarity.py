@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from lowshot.heads.base import Inputs
+from lowshot.splits.episodes import Episodes
+
 # Up to here, all pairs at once (64 MB) are cheaper than gathering each episode's vectors.
 _GRAM_UP_TO = 4096
 
@@ -9,6 +12,17 @@ _GRAM_UP_TO = 4096
 def unit(vectors: np.ndarray) -> np.ndarray:
     norms = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
     return vectors / np.maximum(norms, 1e-12)
+
+
+def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
+    shares = np.exp(logits - logits.max(axis, keepdims=True))
+    return shares / shares.sum(axis, keepdims=True)
+
+
+def class_sums(pairs: np.ndarray, episodes: Episodes) -> np.ndarray:
+    """(episodes, queries, way x shot) -> (episodes, queries, way), without the padding."""
+    by_class = pairs.reshape(*pairs.shape[:2], *episodes.support.shape[1:])
+    return np.einsum("eqws,ews->eqw", by_class, episodes.present.astype(pairs.dtype))
 
 
 class Cosines:
@@ -26,9 +40,24 @@ class Cosines:
             return self.left[rows] @ self.right[columns].swapaxes(-1, -2)
         return self.gram.take(rows[..., None] * len(self.right) + columns[..., None, :])
 
-    def to_prototypes(self, query: np.ndarray, support: np.ndarray) -> np.ndarray:
+    def to_support(self, episodes: Episodes) -> np.ndarray:
+        return self(episodes.query, episodes.support.reshape(len(episodes), -1))
+
+    def to_prototypes(self, episodes: Episodes) -> np.ndarray:
         """(episodes, queries, way): the cosine to the mean of each class's unit vectors."""
-        episodes, way, shot = support.shape
-        pairs = self(support.reshape(episodes, -1), query).reshape(episodes, way, shot, -1)
-        length = np.sqrt(np.maximum(self(support, support).sum((2, 3)), 1e-12))
-        return (pairs.sum(2) / length[..., None]).swapaxes(1, 2)
+        support, present = episodes.support, episodes.present.astype(self.left.dtype)
+        if self.gram is None:
+            sums = [
+                np.einsum("es,esd->ed", present[:, c], self.left[support[:, c]])
+                for c in range(support.shape[1])
+            ]
+            return self.left[episodes.query] @ unit(np.stack(sums, 1)).swapaxes(1, 2)
+        squared = np.einsum("ewst,ews,ewt->ew", self(support, support), present, present)
+        lengths = np.sqrt(np.maximum(squared, 1e-12))
+        return class_sums(self.to_support(episodes), episodes) / lengths[:, None]
+
+
+def text_cosines(visual: np.ndarray, inputs: Inputs) -> Cosines:
+    """Between clips and classes. Of joined streams, the first is the one in the text's space."""
+    assert inputs.class_text is not None
+    return Cosines(visual[:, : inputs.class_text.shape[1]], inputs.class_text)

@@ -9,6 +9,7 @@ import numpy as np
 from lowshot.evaluation.intervals import Estimate
 from lowshot.evaluation.scoring import baseline_task
 from lowshot.report.blocks import Cell, Table
+from lowshot.report.classes_study import Classified
 from lowshot.report.study import Entry, Study
 from lowshot.splits.plan import Task
 
@@ -27,7 +28,7 @@ def score_cell(
     return Cell(text, f"Δ {difference.mean:+.1f} ± {difference.ci95:.1f}", tone, best)
 
 
-def name_cell(entry: Entry, extra: str = "") -> Cell:
+def name_cell(entry: Entry | Classified, extra: str = "") -> Cell:
     parts = [entry.about["method"], entry.about["features"], entry.about["text"], extra]
     return Cell(entry.name, " · ".join(part for part in parts if part not in ("", "none")))
 

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from lowshot.report import figures
+from lowshot.report import classes_tables, explanations, figures
 from lowshot.report.accuracy_tables import accuracy_tables, class_table, leading_entries
 from lowshot.report.blocks import Cell, Chapter, Table
+from lowshot.report.coverage import coverage_tables
 from lowshot.report.paper_tables import paper_tables
 from lowshot.report.published import published_tables
 from lowshot.report.study import Study
@@ -46,6 +47,51 @@ def _results(study: Study) -> Chapter:
     )
 
 
+def _all_classes(study: Study) -> Chapter:
+    if not study.classified:
+        return Chapter("")
+    about, seeds = (
+        study.classified[-1].about,
+        len(study.classified[0].scores[study.classified[0].most].right),
+    )
+    how = (
+        "Tests are the official split's."
+        if about["official"]
+        else f"Each source group is tested once, in {about['folds']}-fold cross-validation."
+    )
+    protocol = (
+        f"Every clip is told among all {len(study.classified[0].classes)} classes. {how} Figures "
+        "are "
+        f"means over {seeds} seed{'s' * (seeds > 1)}. A method that trains learns from the "
+        "examples, and picks its "
+        "epoch on further clips that are no test clips."
+    )
+    notes = dict.fromkeys(row.about["note"] for row in study.classified)
+    tables = [*classes_tables.accuracy_tables(study), *classes_tables.other_dataset_tables(study)]
+    return Chapter(
+        "All classes at once",
+        [" ".join([protocol, *notes])],
+        tables,
+        [explanations.shots_picture(study)],
+    )
+
+
+def _pose(study: Study) -> Chapter:
+    tables = [table for name, pose in study.poses.items() for table in coverage_tables(name, pose)]
+    pictures = [
+        explanations.skeleton_picture(study, name, pose) for name, pose in study.poses.items()
+    ]
+    written = [
+        "The demo's sentences about its classes were written by a language model."
+    ] * study.is_demo
+    return Chapter(
+        "Pose and SHAND",
+        written,
+        [*classes_tables.shand_tables(study), *tables],
+        [*pictures, *explanations.explanations(study, "resnext")],
+    )
+
+
 def _data(study: Study) -> Chapter:
     meta_set = {
         clip.label: own for clip, own in zip(study.split.clips, study.split.meta_set, strict=True)
@@ -77,7 +123,7 @@ def _data(study: Study) -> Chapter:
             0,
             Table("skipped", "Skipped clips", header, rows, text_columns=3, folded=len(rows) > 20),
         )
-    return Chapter("Data", paragraphs, tables)
+    return Chapter("Data", paragraphs, [*tables, *classes_tables.cost_table(study)])
 
 
 def chapters(study: Study) -> list[Chapter]:
@@ -90,6 +136,14 @@ def chapters(study: Study) -> list[Chapter]:
                 [*paper_tables(study), *published_tables(study)],
                 list(figures.latent_pictures(study)),
             ),
+            _all_classes(study),
+            Chapter(
+                "Weighted token-wise interaction",
+                [],
+                list(classes_tables.wti_tables(study)),
+                list(explanations.explanations(study, "wti")),
+            ),
+            _pose(study),
             Chapter(
                 "Confusions",
                 ["Each row is a true class, in percent of its queries."],

@@ -26,7 +26,7 @@ STYLE: dict[Any, Any] = {
     "figure.constrained_layout.use": True,
     "text.parse_math": False,  # A class may have a $ in its name.
 }
-_MARKERS = "osD^v"
+MARKERS = "osD^v"
 _NAMED_CLASSES = 30
 
 
@@ -46,7 +46,7 @@ def shots_picture(study: Study) -> Picture:
     for number, entry in enumerate(entries):
         style: dict[str, Any] = {
             "color": f"C{number}",
-            "marker": _MARKERS[number % 5],
+            "marker": MARKERS[(number + number // 10) % 5],
             "capsize": 2,
         }
         style |= {
@@ -79,6 +79,8 @@ def short(name: str) -> str:
 def confusion_picture(study: Study, entry: Entry) -> Picture:
     task, names = main_task(study, entry), [short(name) for name in study.classes]
     counts = entry.scores[task].confusion
+    answers = [*names, "no pose"] if counts[:, -1].any() else names
+    counts = counts[:, : len(answers)]
     shares = 100 * counts / np.maximum(counts.sum(1, keepdims=True), 1)
     side = min(3.4 + 0.13 * len(names), 7)
     figure = Figure((side + 0.3, side))
@@ -86,7 +88,9 @@ def confusion_picture(study: Study, entry: Entry) -> Picture:
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
     axes.set(xlabel="Predicted", ylabel="True")
     if len(names) <= _NAMED_CLASSES:
-        axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
+        axes.set_xticks(
+            range(len(answers)), answers, rotation=40, ha="right", rotation_mode="anchor"
+        )
         axes.set_yticks(range(len(names)), names)
     if len(names) <= 12:
         for (row, column), share in np.ndenumerate(shares):
@@ -141,7 +145,7 @@ def latent_pictures(study: Study) -> Iterator[Picture]:
             centred = np.pad(latent[shown] - latent[shown].mean(0), ((0, 0), (0, 1)))
             points = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
             for number, label in enumerate(order[: ways[row]]):
-                style = {"color": f"C{number}", "marker": _MARKERS[number], "s": 12, "alpha": 0.75}
+                style = {"color": f"C{number}", "marker": MARKERS[number], "s": 12, "alpha": 0.75}
                 axes.scatter(*points[labels[shown] == label].T, **style)
             axes.set(title=f"{own[column].name}, {ways[row]} classes", xticks=[], yticks=[])
         names = [short(study.classes[label]) for label in order]

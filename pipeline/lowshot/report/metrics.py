@@ -8,6 +8,7 @@ import numpy as np
 from lowshot.base.files import write_json
 from lowshot.base.sheets import write_sheet
 from lowshot.report.accuracy_tables import leading_entries, main_task
+from lowshot.report.classes_study import Classified, ClassScore
 from lowshot.report.study import Score, Study
 
 
@@ -24,6 +25,22 @@ def _numbers(score: Score) -> dict[str, float]:
     return {name: round(value, 2) for name, value in numbers.items()}
 
 
+def _class_numbers(score: ClassScore) -> dict[str, float]:
+    numbers = {"top1": score.top1.mean, "ci95": score.top1.ci95}
+    if score.top5:
+        numbers["top5"] = score.top5.mean
+    for name, difference in (("vs_prototypes", score.gain), ("vs_first_setting", score.step)):
+        if difference:
+            numbers |= {name: difference.mean, f"{name}_ci95": difference.ci95}
+    return {name: round(value, 2) for name, value in numbers.items()}
+
+
+def _class_metrics(row: Classified) -> dict[str, dict[str, float]]:
+    scores = {"all" if k == "all" else f"{k}shot": score for k, score in row.scores.items()}
+    scores |= {"other_dataset": row.other} if row.other else {}
+    return {name: _class_numbers(score) for name, score in scores.items()}
+
+
 def write_metrics(study: Study, path: Path) -> None:
     metrics: dict[str, Any] = {
         "dataset": {
@@ -36,6 +53,7 @@ def write_metrics(study: Study, path: Path) -> None:
             entry.name: {task.name: _numbers(score) for task, score in entry.scores.items()}
             for entry in study.entries
         },
+        "all_classes": {row.name: _class_metrics(row) for row in study.classified},
     }
     write_json(path, metrics)
 

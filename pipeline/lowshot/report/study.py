@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from lowshot.base.files import read_json
 from lowshot.base.tables import read_table
 from lowshot.datasets.clips import Clip, read_surveyed
 from lowshot.evaluation.intervals import Estimate, Estimator
 from lowshot.evaluation.scoring import Results, baseline_task, read_results
+from lowshot.heads.base import NO_ANSWER
+from lowshot.report.classes_study import Classified, classified
 from lowshot.splits.meta import Split, read_split
 from lowshot.splits.plan import Task
 from lowshot.splits.stored import StoredEpisodes, read_episodes
+from lowshot.store.feature_file import Features, load_features
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Score:
     gain: Estimate | None  # paired, over prototypes on the same features
     step: Estimate | None  # paired, over the first variant of the same sweep
     by_seed: list[float]
-    confusion: np.ndarray  # (true class, predicted class) counts, over all seeds
+    confusion: np.ndarray  # (true class, predicted class or no pose) counts, over all seeds
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,16 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Listed:
+    """The names in four sections of params.yaml."""
+
+    experiments: list[str]
+    classifiers: list[str]
+    features: list[str]
+    pose: list[str]
+
+
+@dataclass(frozen=True)
 class Study:
     dataset: dict[str, Any]  # the clip table's header
     clips: list[Clip]
@@ -67,6 +81,10 @@ class Study:
     split: Split
     episodes: StoredEpisodes
     entries: list[Entry]
+    classified: list[Classified]
+    poses: dict[str, Features]
+    costs: dict[str, dict[str, Any]]
+    root: Path  # of the videos, which may be absent
 
     @property
     def is_demo(self) -> bool:
@@ -111,15 +129,18 @@ class _Judge:
             return self._estimator(task, seen)(outcome - (other == answers).mean(0))
 
         chosen = np.take_along_axis(episodes.classes[None], predicted, 2)
+        chosen = np.where(predicted == NO_ANSWER, count, chosen)
         cells = np.bincount(
-            (self.pool.label[episodes.query] * count + chosen).ravel(), None, count**2
+            (self.pool.label[episodes.query] * (count + 1) + chosen).ravel(),
+            None,
+            count * (count + 1),
         )
         return Score(
             accuracy=self._estimator(task, support)(outcome),
             gain=paired(baseline, max(support, 1)),
             step=paired(first, support),
             by_seed=(100 * right.mean((1, 2))).tolist(),
-            confusion=cells.reshape(count, count),
+            confusion=cells.reshape(count, count + 1),
         )
 
 
@@ -157,13 +178,24 @@ def _with_baselines(
     return baselines + [entry for entry in entries if not entry.is_baseline]
 
 
-def load_study(
-    clips: Path, samples: Path, split: Path, episodes: Path, files: dict[str, Path]
-) -> Study:
-    judge = _Judge(read_episodes(episodes))
-    results = {name: read_results(path) for name, path in files.items()}
+def load_study(artifacts: Path, listed: Listed, root: Path) -> Study:
+    def read(names: list[str], suffix: str) -> dict[str, Results]:
+        return {name: read_results(artifacts / "results" / f"{name}{suffix}") for name in names}
+
+    judge = _Judge(read_episodes(artifacts / "episodes.safetensors"))
+    results = read(listed.experiments, ".safetensors")
     entries = [entry for name, own in results.items() for entry in _entries(name, own, judge)]
-    entries = _with_baselines(entries, results, judge)
     return Study(
-        read_table(clips)[1], *read_surveyed(samples), read_split(split), judge.stored, entries
+        read_table(artifacts / "clips.parquet")[1],
+        *read_surveyed(artifacts / "samples.parquet"),
+        read_split(artifacts / "split.parquet"),
+        judge.stored,
+        _with_baselines(entries, results, judge),
+        classified(read(listed.classifiers, ".classes.safetensors")),
+        {name: load_features(artifacts / "features" / f"{name}.h5") for name in listed.pose},
+        {
+            name: read_json(artifacts / "costs" / f"{name}.json")
+            for name in listed.features + listed.pose
+        },
+        root,
     )

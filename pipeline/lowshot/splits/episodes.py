@@ -26,6 +26,15 @@ class Episodes:
     def __len__(self) -> int:
         return len(self.classes)
 
+    @property
+    def present(self) -> np.ndarray:
+        """A class with fewer examples than the others has -1 in its support."""
+        return self.support >= 0
+
+    @property
+    def shots(self) -> np.ndarray:
+        return self.present.sum(2, dtype=np.float32)
+
     def __getitem__(self, part: slice) -> "Episodes":
         return Episodes(self.classes[part], self.support[part], self.query[part])
 

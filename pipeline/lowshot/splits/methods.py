@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.schema import Natural, Section
 from lowshot.datasets.clips import Clip
-from lowshot.datasets.names import readable
+from lowshot.datasets.names import same_name
 from lowshot.datasets.params import Embed
 from lowshot.datasets.public.classes import standard_splits
 from lowshot.splits.lists import apply_lists, find_lists
@@ -46,14 +46,14 @@ def _sizes(params: SplitParams, count: int) -> list[int]:
 
 def _standard(labels: Sequence[str]) -> tuple[str, dict[str, str]]:
     """The published split that knows the most of these classes."""
-
-    def key(name: str) -> str:
-        return readable(name).replace(" ", "")
-
     found = {}
     for dataset, sets in standard_splits().items():
-        known = {key(name): meta_set for meta_set, classes in sets.items() for name in classes}
-        found[dataset] = {label: known[key(label)] for label in labels if key(label) in known}
+        known = {
+            same_name(name): meta_set for meta_set, classes in sets.items() for name in classes
+        }
+        found[dataset] = {
+            label: known[same_name(label)] for label in labels if same_name(label) in known
+        }
     best = max(found, key=lambda dataset: len(found[dataset]))
     return best, found[best]
 

@@ -16,7 +16,12 @@ from lowshot.splits.episodes import Episodes, GroupRule, Pool, draw_episodes
 Way = Annotated[Count, Field(ge=2)]
 # Fewer queries than this are taken only when one shot leaves no more.
 _FEW_QUERIES = 3
-_POOL_NAMES = {"train": "the training set", "val": "the validation set", "test": "the test set"}
+_POOL_NAMES = {
+    "train": "the training set",
+    "val": "the validation set",
+    "test": "the test set",
+    "all": "the dataset",
+}
 
 
 class EpisodeParams(Section):

@@ -50,7 +50,18 @@ def clips_in(file: Features) -> list[Clip]:
     clips = []
     for row, clip_id in enumerate(file.clip_id):
         sha256, start_s, end_s = file.key(row)
-        clips.append(Clip(clip_id, "", file.label[row], start_s, end_s, sha256, file.group[row]))
+        clips.append(
+            Clip(
+                clip_id,
+                "",
+                file.label[row],
+                start_s,
+                end_s,
+                sha256,
+                file.group[row],
+                text=file.text[row],
+            )
+        )
     return clips
 
 
@@ -86,12 +97,12 @@ class Cache:
                     if recipe_key(shard.recipe) != key:
                         raise DamagedFileError(path, "its recipe is not its folder's")
                 except DamagedFileError as error:
-                    self._discard(error)
+                    self.discard(error)
                     continue
                 for row in range(len(shard)):
                     self._index.setdefault(shard.key(row), (shard, row))
 
-    def _discard(self, error: DamagedFileError) -> None:
+    def discard(self, error: DamagedFileError) -> None:
         say(f"{error} Its rows will be computed again.")
         if error.path.is_relative_to(features_root()):
             with suppress(OSError):  # A shared cache may be read-only for this user.
@@ -123,14 +134,17 @@ class Cache:
         if not path.is_file():
             return
         try:
-            file = load_features(path)
-            own = recipe_key(file.recipe) == self._accepted[0]
-            (self if own else Cache(file.recipe)).add_file(file)
+            whole = load_features(path)
+            files = [whole.view(number) for number in range(whole.views + 1)]
+            for file in files:
+                own = recipe_key(file.recipe) == self._accepted[0]
+                (self if own else Cache(file.recipe)).add_file(file)
         except DamagedFileError as error:
             say(f"{error} It will be replaced.")
             return
-        if recipe_key(file.recipe) in self._accepted:
-            self._index.update({file.key(row): (file, row) for row in range(len(file))})
+        for file in files:
+            if recipe_key(file.recipe) in self._accepted:
+                self._index.update({file.key(row): (file, row) for row in range(len(file))})
 
     @contextmanager
     def writer(self) -> Iterator[Callable[[Clip, Row], None]]:
@@ -161,16 +175,20 @@ class Cache:
             flush()
             self.refresh()
 
+    def row(self, clip: Clip) -> Row:
+        file, row = self._index[clip.key]
+        return next(read_rows(file, [row]))
+
     def _rows(self, clips: Sequence[Clip]) -> Iterable[tuple[int, Row]]:
-        files: dict[Path, Features] = {}
-        wanted: dict[Path, list[tuple[int, int]]] = defaultdict(list)
+        files: dict[int, Features] = {}
+        wanted: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for position, clip in enumerate(clips):
             file, row = self._index[clip.key]
-            files[file.path] = file
-            wanted[file.path].append((position, row))
-        for path, pairs in wanted.items():
+            files[id(file)] = file
+            wanted[id(file)].append((position, row))
+        for key, pairs in wanted.items():
             positions, rows = zip(*pairs, strict=True)
-            yield from zip(positions, read_rows(files[path], rows), strict=True)
+            yield from zip(positions, read_rows(files[key], rows), strict=True)
 
     def assemble(
         self, out: Path, clips: Sequence[Clip], fill: Callable[[list[Clip]], Iterable[Key]]
@@ -191,7 +209,7 @@ class Cache:
             except DamagedFileError as error:
                 if error.path in fresh and damaged:  # The disk spoils what is written to it.
                     raise
-                self._discard(error)
+                self.discard(error)
                 damaged.add(error.path)
                 self._index, self._seen = {}, set(damaged)
                 self.refresh()

@@ -56,9 +56,30 @@ class Features:
     timestamps_s: np.ndarray = field(repr=False)  # (clips, frames)
     shape: tuple[int, int, int]  # clips, frames, dim
     crc32: np.ndarray | None = field(repr=False)  # None in files that other programs wrote
+    text: np.ndarray = field(repr=False)  # (clips,): in a text file, what was encoded
+    views: int = 0  # augmented views, which `view` opens
+    within: str = "/"  # the HDF5 group
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    @property
+    def kind(self) -> str:
+        """visual, pixels, pose, joined or text"""
+        return self.recipe.get("kind", "visual")
+
+    @property
+    def trained_on(self) -> list[str]:
+        """The classes that its encoder was fine-tuned on."""
+        return self.recipe.get("trained_on", [])
+
+    @property
+    def mask(self) -> np.ndarray:
+        """(clips, frames): false for the padding of a text's tokens."""
+        return ~np.isnan(self.timestamps_s)
+
+    def view(self, number: int) -> "Features":
+        return _load(self.path, f"/views/{number}") if number else self
 
     @property
     def features(self) -> np.ndarray:
@@ -82,7 +103,7 @@ class Features:
     def blocks(self, rows: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
         """The features of `rows`, a few hundred at a time, each checked against its checksum."""
         with _opened(self.path) as file:
-            stored = file["features"]
+            stored = file[self.within]["features"]
             for wanted in batched(np.asarray(rows).tolist(), _BLOCK_ROWS):
                 low, high = min(wanted), max(wanted) + 1
                 if high - low <= 4 * len(wanted):
@@ -120,7 +141,12 @@ def load_features(path: str | Path) -> Features:
     path = Path(path)
     if not path.exists():
         raise LowshotError(f"{path} does not exist.")
-    with _opened(path) as file:
+    return _load(path, "/")
+
+
+def _load(path: Path, within: str) -> Features:
+    with _opened(path) as whole:
+        file = whole[within]
         if int(file.attrs["format_version"]) > FORMAT_VERSION:
             raise LowshotError(f"{path} was written by a newer lowshot. Upgrade to read it.")
         shape = file["features"].shape
@@ -144,6 +170,9 @@ def load_features(path: str | Path) -> Features:
             timestamps_s=column("timestamps_s"),
             shape=shape,
             crc32=column("crc32") if "crc32" in file else None,
+            text=column("text", np.full(shape[0], "", object)),
+            views=len(file.get("views", ())),
+            within=within,
         )
 
 
@@ -177,9 +206,21 @@ def write_features(
         if None in runtimes:
             raise RuntimeError(f"{path} would lack rows")
 
-        strings = {name: [getattr(clip, name) for clip in clips] for name in _STRINGS}
+        columns = [*_STRINGS, *["text"] * (recipe.get("kind") == "text")]
+        strings = {name: [getattr(clip, name) for clip in clips] for name in columns}
         for name, texts in (strings | {"runtime": runtimes.tolist()}).items():
             file.create_dataset(name, data=np.array(texts, object), dtype=h5py.string_dtype())
         file["span_s"] = np.array([(c.start_s, c.end_s) for c in clips], "<f8").reshape(-1, 2)
         file["timestamps_s"] = times
         file["crc32"] = checksums
+
+
+def join_views(parts: Sequence[Path], out: Path) -> None:
+    """The first file, with the others as its groups views/1, views/2 and so on."""
+    with atomic(out) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+        for number, path in enumerate(parts):
+            group = file.create_group(f"views/{number}") if number else file
+            with h5py.File(path, "r", locking=False) as part:
+                group.attrs.update(part.attrs)
+                for name in part:
+                    part.copy(name, group)

@@ -53,7 +53,8 @@ def holdings() -> list[Holding]:
 def import_file(path: Path) -> tuple[int, int]:
     """How many rows of the file were new to the cache, and how many it has."""
     file = load_features(path)
-    return Cache(file.recipe).add_file(file), len(file)
+    views = [file.view(number) for number in range(file.views + 1)]
+    return sum(Cache(view.recipe).add_file(view) for view in views), len(file) * len(views)
 
 
 def _merge(shards: list[Features], seen: set[Key]) -> None:

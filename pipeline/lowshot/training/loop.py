@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from lowshot.base.errors import LowshotError
@@ -35,6 +36,14 @@ def descend(optimizer: torch.optim.Optimizer, terms: dict[str, torch.Tensor]) ->
     loss.backward()
     optimizer.step()
     return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
+
+
+def shuffled_batches(
+    count: int, size: int, epochs: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Equally many for each epoch, and of nearly equal size, so that none is left with one row."""
+    steps = -(-count // size)
+    return [batch for _ in range(epochs) for batch in np.array_split(rng.permutation(count), steps)]
 
 
 def weights_of(model: torch.nn.Module) -> Weights:

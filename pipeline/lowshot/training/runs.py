@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from lowshot.base.console import progress
@@ -15,22 +16,35 @@ Advance = Callable[[float], object]
 _AT_ONCE = 8  # With more, the runs wait for Python's lock.
 
 
-def side_by_side(title: str, fit: Callable[[T, Advance], R], jobs: Sequence[T]) -> Iterator[R]:
-    """The results of `fit(job, advance)`, in order. A run advances by shares that add up to 1."""
-    if not jobs:
-        return
+@contextmanager
+def _torch_threads(jobs: int) -> Iterator[ThreadPoolExecutor]:
     import torch
 
-    before, ended = torch.get_num_threads(), threading.Event()
+    before = torch.get_num_threads()
     cores = min(before, worker_count())
-    runs = min(len(jobs), cores, _AT_ONCE)
+    runs = min(jobs, cores, _AT_ONCE)
 
     def prepare() -> None:
         # Adam's moments decay into denormal numbers, which are many times slower to compute with.
         torch.set_flush_denormal(True)
         torch.set_num_threads(cores // runs)
 
-    with progress(title, len(jobs), "") as bar, ThreadPoolExecutor(runs, "", prepare) as pool:
+    try:
+        with ThreadPoolExecutor(runs, initializer=prepare) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(before)
+
+
+def side_by_side(
+    title: str, fit: Callable[[T, Advance], R], jobs: Sequence[T], *, uses_torch: bool = True
+) -> Iterator[R]:
+    """The results of `fit(job, advance)`, in order. A run advances by shares that add up to 1."""
+    if not jobs:
+        return
+    ended = threading.Event()
+    threads = _torch_threads(len(jobs)) if uses_torch else ThreadPoolExecutor(1)
+    with progress(title, len(jobs), "") as bar, threads as pool:
 
         def advance(share: float) -> None:
             if ended.is_set():  # Ctrl-C, or another run has failed.
@@ -42,4 +56,3 @@ def side_by_side(title: str, fit: Callable[[T, Advance], R], jobs: Sequence[T]) 
         finally:
             ended.set()
             pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(before)

@@ -12,7 +12,7 @@ from av.video.stream import VideoStream
 from lowshot.video.pictures import Resizer
 from lowshot.video.timeline import Timeline, UnusableVideoError, open_video, seconds
 
-_MAX_BAD_PACKETS = 0.05
+MAX_BAD_PACKETS = 0.05
 
 
 def _stream(container: InputContainer, timeline: Timeline) -> tuple[VideoStream, float]:
@@ -99,7 +99,7 @@ def decode_in_order(
                 if len(stamps) in wanted:
                     pictures[len(stamps)] = resize(frame, aspect)
                 stamps.append(frame.pts)
-        if not stamps or bad > max(1, _MAX_BAD_PACKETS * len(timeline.pts)):
+        if not stamps or bad > max(1, MAX_BAD_PACKETS * len(timeline.pts)):
             count = f"{len(stamps)} of {len(timeline.shown)}"
             raise UnusableVideoError(path, f"the file is damaged: only {count} frames decode")
         return pictures, seconds(stamps, stream)

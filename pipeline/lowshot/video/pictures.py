@@ -1,30 +1,42 @@
-"""From a decoded frame to the square, upright RGB picture that an encoder takes."""
+"""From a decoded frame to the upright RGB picture that an encoder takes."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 
+# The whole frame as a square; its central square; or its own shape, with no side above the size.
+Shape = Literal["square", "center", "own"]
+
 
 @dataclass
 class Resizer:
-    """Resizes frames whole, or crops their centre first. Not for sharing between threads."""
+    """For the frames of one clip. Not for sharing between threads."""
 
     size: int
-    center_crop: bool = False
+    shape: Shape = "square"
+    scale: float = 1.0  # of its own shape: the video's pixels in one of ours
+    _own: tuple[int, int] | None = None  # The first frame's, as a video may change its size.
     _reformatter: VideoReformatter = field(default_factory=VideoReformatter)
 
     def __call__(self, frame: VideoFrame, pixel_aspect: float = 1.0) -> np.ndarray:
         width = height = self.size
-        if self.center_crop:
+        if self.shape == "own":
+            if self._own is None:
+                shown = np.array([frame.width * pixel_aspect, frame.height])
+                self.scale = max(shown.max() / self.size, 1.0)
+                self._own = tuple((shown / self.scale).round().clip(1).astype(int).tolist())
+            width, height = self._own
+        elif self.shape == "center":
             aspect = frame.width * pixel_aspect / frame.height
             width, height = round(width * max(aspect, 1)), round(height / min(aspect, 1))
         # One thread: files are decoded side by side, and a thread pool would deadlock after fork.
         picture = self._reformatter.reformat(
             frame, width=width, height=height, format="rgb24", interpolation="BICUBIC", threads=1
         ).to_ndarray()
-        top, left = (height - self.size) // 2, (width - self.size) // 2
+        top, left = max(height - self.size, 0) // 2, max(width - self.size, 0) // 2
         return _upright(picture[top : top + self.size, left : left + self.size], frame).copy()
 
 

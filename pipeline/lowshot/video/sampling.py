@@ -1,6 +1,7 @@
 """The frame rule: of the n frames that a player shows, those at floor((i + 0.5) n / count)."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from lowshot.base.errors import LowshotError
 from lowshot.datasets.folder import frames_in
 from lowshot.video.decoding import decode_in_order, decode_indexed
 from lowshot.video.frame_folders import FRAME_S, read_picture
-from lowshot.video.pictures import Resizer
+from lowshot.video.pictures import Resizer, Shape
 from lowshot.video.timeline import UnusableVideoError, read_timeline
 
 # Part of every cache key. Raise it when a change gives other pixels or another verdict on a file.
@@ -20,38 +21,49 @@ SAMPLER_VERSION = 1
 _TIME_SLACK_S = 1e-4
 # Annotations are often rounded up past a video's end.
 _SPAN_OVERRUN_S = 1.0
+_MAX_MULTIPLE = 7  # It bounds the memory for a long clip.
 
 
 @dataclass(frozen=True)
 class Sample:
     frames: np.ndarray  # (count, size, size, 3) uint8 RGB
     timestamps_s: np.ndarray  # (count,), from the file's first frame
+    scale: float  # see Resizer
 
 
 def frame_indices(n: int, count: int) -> np.ndarray:
     return (2 * np.arange(count) + 1) * n // (2 * count)
 
 
-@dataclass(frozen=True)
-class _Request:
-    path: Path
-    count: int
-    start_s: float | None
-    end_s: float | None
-    resize: Resizer
+def chosen_frames(
+    path: Path,
+    times_s: np.ndarray,
+    frame_s: float,
+    count: int,
+    start_s: float | None,
+    end_s: float | None,
+    min_rate: float = 0.0,
+) -> np.ndarray:
+    """Apply the rule to the frames that start in [start_s, end_s).
 
-    def choose(self, times_s: np.ndarray, length_s: float) -> np.ndarray:
-        """Apply the rule to the frames that start in [start_s, end_s)."""
-        start_s, end_s = self.start_s or 0.0, np.inf if self.end_s is None else self.end_s
-        first, stop = np.searchsorted(times_s, np.array([start_s, end_s]) - _TIME_SLACK_S)
-        if first == stop and first > 0 and start_s < length_s:
-            first -= 1  # The span lies within one frame's time on screen.
-        if stop <= first or (self.end_s or 0.0) > length_s + _SPAN_OVERRUN_S:
-            span = f"{start_s:g} s to " + ("the end" if self.end_s is None else f"{end_s:g} s")
-            raise UnusableVideoError(
-                self.path, f"the span from {span} is outside the video's {length_s:.2f} s"
-            )
-        return first + frame_indices(stop - first, self.count)
+    For `min_rate` frames a second it takes an odd multiple of `count`, which includes the rule's.
+    """
+    length_s = times_s[-1] + frame_s if len(times_s) else 0.0
+    bounds = np.array([start_s or 0.0, np.inf if end_s is None else end_s])
+    first, stop = np.searchsorted(times_s, bounds - _TIME_SLACK_S)
+    if first == stop and first > 0 and bounds[0] < length_s:
+        first -= 1  # The span lies within one frame's time on screen.
+    if stop <= first or (end_s or 0.0) > length_s + _SPAN_OVERRUN_S:
+        span = f"{bounds[0]:g} s to " + ("the end" if end_s is None else f"{end_s:g} s")
+        raise UnusableVideoError(
+            path, f"the span from {span} is outside the video's {length_s:.2f} s"
+        )
+    wanted = (stop - first) * min(frame_s * min_rate, 1.0)
+    multiple = min(int(np.ceil(wanted / count)) | 1, _MAX_MULTIPLE)
+    return first + frame_indices(stop - first, count * multiple)
+
+
+Choice = Callable[[np.ndarray, float], np.ndarray]
 
 
 def sample_clip(
@@ -61,14 +73,21 @@ def sample_clip(
     *,
     start_s: float | None = None,
     end_s: float | None = None,
-    center_crop: bool = False,
+    shape: Shape = "square",
+    min_rate: float = 0.0,
 ) -> Sample:
     """Sample a video or a span of it. Raises `UnusableVideoError`, with the cause, if it cannot."""
     if count < 1 or size < 1:
         raise LowshotError(f"count and size must be at least 1, but are {count} and {size}.")
+
+    def choose(times_s: np.ndarray, frame_s: float) -> np.ndarray:
+        return chosen_frames(path, times_s, frame_s, count, start_s, end_s, min_rate)
+
     try:
-        request = _Request(path, count, start_s, end_s, Resizer(size, center_crop))
-        return _from_folder(request) if path.is_dir() else _from_video(request)
+        resize = Resizer(size, shape)
+        if path.is_dir():
+            return _from_folder(path, choose, resize)
+        return _from_video(path, choose, resize, end_s)
     except av.InvalidDataError:
         cause = "the file is not a video, or is cut short before its index"
     except (av.FFmpegError, OSError) as error:
@@ -76,31 +95,33 @@ def sample_clip(
     raise UnusableVideoError(path, cause)
 
 
-def _from_folder(request: _Request) -> Sample:
-    if not (names := frames_in(os.listdir(request.path))):
-        raise UnusableVideoError(request.path, "the folder holds no pictures")
+def _from_folder(path: Path, choose: Choice, resize: Resizer) -> Sample:
+    if not (names := frames_in(os.listdir(path))):
+        raise UnusableVideoError(path, "the folder holds no pictures")
     times_s = FRAME_S * np.arange(len(names))
-    indices = request.choose(times_s, FRAME_S * len(names))
-    pictures = [read_picture(request.path / names[index], request.resize) for index in indices]
-    return Sample(np.stack(pictures), times_s[indices])
+    indices = choose(times_s, FRAME_S)
+    pictures = [read_picture(path / names[index], resize) for index in indices]
+    return Sample(np.stack(pictures), times_s[indices], resize.scale)
 
 
-def _from_video(request: _Request) -> Sample:
-    path, resize, timeline = request.path, request.resize, read_timeline(request.path)
+def _from_video(path: Path, choose: Choice, resize: Resizer, end_s: float | None) -> Sample:
+    timeline = read_timeline(path)
     times_s = timeline.times_s
     length_s = times_s[-1] + timeline.frame_s if len(times_s) else 0.0
-    if timeline.cut and (request.end_s or np.inf) > length_s - _SPAN_OVERRUN_S:
+    if timeline.cut and (end_s or np.inf) > length_s - _SPAN_OVERRUN_S:
         raise UnusableVideoError(path, timeline.cut)
 
-    indices = request.choose(times_s, length_s)
+    indices = choose(times_s, timeline.frame_s)
     pictures = decode_indexed(path, timeline, indices, resize) if timeline.reliable else {}
     if not pictures.keys() >= set(indices.tolist()):
         # The packets only suggest the frame count. If it was wrong, choose and decode again.
         pictures, times_s = decode_in_order(path, timeline, indices, resize)
-        indices = request.choose(times_s, length_s)
+        indices = choose(times_s, timeline.frame_s)
         if not pictures.keys() >= set(indices.tolist()):
             pictures, _ = decode_in_order(path, timeline, indices, resize)
-    return Sample(np.stack([pictures[index] for index in indices.tolist()]), times_s[indices])
+    return Sample(
+        np.stack([pictures[index] for index in indices.tolist()]), times_s[indices], resize.scale
+    )
 
 
 def sample_frames(path: str | Path, count: int = 16, size: int = 224) -> np.ndarray:

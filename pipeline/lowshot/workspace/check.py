@@ -5,38 +5,25 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError, unknown
-from lowshot.encoders.weights import check_has_text
-from lowshot.evaluation.experiments import Experiment, Variant
+from lowshot.datasets.clips import Clip
+from lowshot.evaluation.classifiers import plan_folds, shots_for
+from lowshot.evaluation.experiments import Classifier, Experiment, Variant
 from lowshot.evaluation.fitting import draw_lesson, training_tasks
+from lowshot.evaluation.inputs import refuse_seen
 from lowshot.extraction.text import text_rows
+from lowshot.splits.folds import FoldParams, fold_clips
 from lowshot.splits.meta import Split
 from lowshot.splits.plan import EpisodeParams, Plan
 from lowshot.splits.stored import draw_test_episodes
 from lowshot.training.params import TrainParams
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import NO_TEXT, about, pinned, text_entries
+from lowshot.workspace.pins import about, pinned, text_entries
+from lowshot.workspace.streams import Streams
 
 SECTIONS = (
-    *("download", "ingest", "sample", "split", "features", "text", "episodes", "train"),
-    "experiments",
+    *("download", "ingest", "sample", "split", "finetune", "features", "pose", "joined", "text"),
+    *("episodes", "train", "experiments", "folds", "classifiers"),
 )
-
-
-def _check_inputs(experiment: Experiment, params: Params, pins: Path) -> None:
-    for section, name in (("features", experiment.features), ("text", experiment.text)):
-        if name not in params.names(section):
-            raise LowshotError(unknown(f"{section} entry", name, params.names(section)))
-    if experiment.kind.text != "none" and experiment.text == NO_TEXT:
-        raise LowshotError(f"{experiment.method} needs text. Name an entry of the text section.")
-    if experiment.kind.text == "aligned":
-        visual = pinned(pins, "features", experiment.features)
-        text = pinned(pins, "text", experiment.text)
-        if visual.revision != text.revision:
-            raise LowshotError(
-                f"{experiment.method} compares frames with text, but {visual.model} and "
-                f"{text.model} share no space. Use one model for both, such as siglip2."
-            )
-        check_has_text(visual)
 
 
 def _check_tasks(
@@ -51,7 +38,25 @@ def _check_tasks(
         draw_lesson(split, plan, task, train, train.seeds[0])
 
 
-def check_workspace(params: Params, split: Split, pins: Path) -> None:
+def _check_folds(
+    entry: Classifier,
+    variants: list[Variant],
+    clips: list[Clip],
+    folds: FoldParams,
+    streams: Streams,
+) -> None:
+    stream = streams[entry.features]
+    pool, drawn, shots, _ = plan_folds(entry, folds, clips, stream.trained_on)
+    if not shots_for(variants[0].head, shots):
+        needs = "a shot above 0" if entry.kind.few_shot or entry.kind.trains else "the shot 0"
+        raise LowshotError(f"{entry.method} needs {needs} in folds.shots, but has {shots}.")
+    if seen := sum(clips[row].sha256 in stream.trained_videos for row in drawn[0].test):
+        raise LowshotError(
+            f"its encoder was fine-tuned on {seen} of the test clips of {pool.name}."
+        )
+
+
+def check_workspace(params: Params, usable: list[Clip], split: Split, pins: Path) -> None:
     """The stages before this one have checked their own sections. Reports all faults at once."""
     faults: list[str] = []
 
@@ -66,22 +71,32 @@ def check_workspace(params: Params, split: Split, pins: Path) -> None:
     faults += [
         f"params.yaml: {unknown('section', s, SECTIONS)}" for s in params.raw if s not in SECTIONS
     ]
-    plan = train = None
+    plan = train = folds = None
+    parted = fold_clips(usable, split)
+    streams = Streams(params, pins, split, parted)
     with collected("episodes"):
         plan = draw_test_episodes(
             split.members("test"), params.section("episodes", EpisodeParams)
         ).plan
     with collected("train"):
         train = params.section("train", TrainParams)
-    for name, entry in text_entries(params).items():
+    with collected("folds"):
+        folds = params.section("folds", FoldParams)
+    for name, text in text_entries(params).items():
         with collected(f"text.{name}"):
-            text_rows(split.clips, entry, pinned(pins, "text", name))
+            text_rows(usable, text, pinned(pins, "text", name))
     for name in params.names("experiments"):
         with collected(f"experiments.{name}"):
             experiment = params.entry("experiments", name, Experiment)
-            variants = experiment.variants(name)
-            _check_inputs(experiment, params, pins)
+            streams.check_fit(experiment, variants := experiment.variants(name))
+            refuse_seen(streams[experiment.features].trained_on, split.classes("test"), "episodes")
             if plan and train:
                 _check_tasks(experiment, variants, split, plan, train)
+    for name in params.names("classifiers"):
+        with collected(f"classifiers.{name}"):
+            classifier = params.entry("classifiers", name, Classifier)
+            streams.check_fit(classifier, variants := classifier.variants(name))
+            if folds:
+                _check_folds(classifier, variants, parted, folds, streams)
     if faults:
         raise LowshotError("\n".join(faults))

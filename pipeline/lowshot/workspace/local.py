@@ -8,7 +8,9 @@ from ruamel.yaml import YAML
 
 from lowshot.base.files import write_text
 from lowshot.base.schema import Section, parse
-from lowshot.workspace.params import read_yaml
+from lowshot.datasets.params import IngestParams
+from lowshot.datasets.sources import root_of
+from lowshot.workspace.params import Params, read_yaml
 
 LOCAL = "params.local.yaml"
 _HEADER = "# Where each value of ingest.videos is on this machine. Set by `lowshot videos PATH`.\n"
@@ -26,6 +28,10 @@ def _places(workspace: Path) -> dict[str, str]:
 
 def locate(videos: str, workspace: Path = Path()) -> Path:
     return workspace / Path(_places(workspace).get(videos, videos)).expanduser()
+
+
+def videos_root(params: Params) -> Path:
+    return root_of(locate(params.section("ingest", IngestParams).videos))
 
 
 def set_place(videos: str, path: Path | None, workspace: Path = Path()) -> None:

@@ -49,7 +49,9 @@ class Params:
 
     def names(self, section: str) -> list[str]:
         entries = self._values(section)
-        if not isinstance(entries, Mapping) or not entries:
+        if not isinstance(entries, Mapping):
+            raise LowshotError(f"params.yaml: {section} must map names to entries. For none: {{}}")
+        if not entries and section in ("text", "experiments"):
             raise LowshotError(f"params.yaml: {section} must map at least one name to an entry.")
         for name in entries:
             # It becomes part of a command and of a file name.

@@ -16,10 +16,13 @@ _FILES = Path(__file__).parent / "preset_files"
 # Later files replace the sections of earlier ones.
 PRESETS = {
     "demo": ["demo"],
-    "folder": ["folder"],
-    "paper": ["paper"],
-    **{name: [name, "paper"] for name in ("hmdb51", "ucf101", "kinetics100")},
-    "hvu-ld": ["hvu-ld", "paper", "without-name"],
+    "folder": ["plain", "folder"],
+    "abnormal": ["plain", "folder", "abnormal"],
+    "abnormal-3d": ["plain", "folder", "abnormal", "3d"],
+    "paper": ["plain", "paper"],
+    "wti": ["plain", "wti"],
+    **{name: ["plain", name, "paper"] for name in ("hmdb51", "ucf101", "kinetics100")},
+    "hvu-ld": ["plain", "hvu-ld", "paper", "without-name"],
 }
 # A top-level key, and the lines after it up to the last one that is indented.
 _SECTION = re.compile(r"^(\w+) *:.*\n(?:(?:(?:#.*|[ \t]*)\n)*[ \t]+\S.*\n)*", re.MULTILINE)
@@ -44,8 +47,8 @@ def _as_param(videos: Path, workspace: Path) -> tuple[str, Path | None]:
     return f"data/{absolute.name}", absolute
 
 
-def _own_videos(videos: Path) -> list[str]:
-    """Say what will be done with the user's videos, and name any further preset files."""
+def _has_base_classes(videos: Path) -> bool:
+    """Also says what will be done with the user's videos."""
     clips = list_clips(videos)
     if len(labels := {clip.label for clip in clips} - {""}) < 2:
         raise LowshotError(
@@ -55,16 +58,16 @@ def _own_videos(videos: Path) -> list[str]:
     found = f"{videos}: {len(clips)} clips in {len(labels)} classes."
     if len(labels) < MIN_CLASSES_TO_TRAIN:
         say(
-            f"{found} All are test classes. Heads that train need {MIN_CLASSES_TO_TRAIN} classes, "
-            "and are left out."
+            f"{found} All are test classes. Heads that train on base classes need "
+            f"{MIN_CLASSES_TO_TRAIN} classes, and are left out."
         )
-        return ["untrained"]
+        return False
     if not any(clip.split for clip in clips):
         found += " {} are for training, {} for validation and {} for testing.".format(
             *default_sizes(len(labels))
         )
     say(f"{found} Ways, shots and queries are lowered to what the test classes can fill.")
-    return []
+    return True
 
 
 def render_preset(
@@ -74,16 +77,20 @@ def render_preset(
     if name not in PRESETS:
         raise LowshotError(unknown("preset", name, PRESETS))
     files = list(PRESETS[name])
-    ingest = read_yaml(_FILES / f"{files[0]}.yaml").get("ingest")
-    if name == "folder" and videos is None:
+    ingest = next(
+        filter(None, (read_yaml(_FILES / f"{file}.yaml").get("ingest") for file in files)), None
+    )
+    if "folder" in files and videos is None:
         raise LowshotError(
-            "the folder preset needs --videos PATH: a folder of class folders, or a list."
+            f"the {name} preset needs --videos PATH: a folder of class folders, or a list."
         )
     if name == "demo" and videos:
         raise LowshotError("the demo draws its own videos. For yours, use the folder preset.")
     param, place = ingest and ingest["videos"], videos
     if videos and param in (None, "VIDEOS"):
-        files = list(dict.fromkeys(["folder", *files, *_own_videos(videos)]))
+        files = files if param else ["folder", *files]
+        if not _has_base_classes(videos) and name in ("folder", "paper"):
+            files = ["plain", "folder", "untrained"]
         param, place = _as_param(videos, workspace)
     elif videos and videos.is_file():
         raise LowshotError(f"{videos} is a file. Give the folder that holds the copy of {name}.")

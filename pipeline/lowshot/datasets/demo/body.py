@@ -4,14 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# OpenPose's BODY_25 order.
-JOINTS = (
-    *("nose", "neck", "r_shoulder", "r_elbow", "r_wrist", "l_shoulder", "l_elbow", "l_wrist"),
-    *("mid_hip", "r_hip", "r_knee", "r_ankle", "l_hip", "l_knee", "l_ankle"),
-    *("r_eye", "l_eye", "r_ear", "l_ear"),
-    *("l_big_toe", "l_small_toe", "l_heel", "r_big_toe", "r_small_toe", "r_heel"),
-)
-JOINT = {name: number for number, name in enumerate(JOINTS)}
+from lowshot.pose.body25 import JOINTS
 
 Limb = tuple[float, float, float]  # degrees: swung forward, spread outward, bent
 

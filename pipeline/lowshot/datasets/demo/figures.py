@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lowshot.datasets.demo.body import JOINT, Pose
+from lowshot.datasets.demo.body import Pose
 from lowshot.datasets.demo.canvas import Canvas, Colour, shade
+from lowshot.pose.body25 import JOINT
 
 _DARK, _STEEL = (35, 35, 40), (170, 172, 180)
 

@@ -1,6 +1,6 @@
 download:
   dataset: demo
-  clips_per_class: 10
+  clips_per_class: 9
   seed: 0
 ingest:
   videos: data/demo
@@ -12,14 +12,18 @@ split:
   method: auto
   classes: [7, 3, 5]
   seed: 0
+finetune: {}
 features:
-  densenet201: {model: densenet201}
+  densenet201: {model: densenet201, frames: 8}
   siglip2: {model: siglip2}
+pose:
+  pose: {model: data/demo/keypoints}
+joined: {}
 text:
   none: {}
   siglip2: {model: siglip2}
   bert: {model: bert, source: tags}
-  bert-no-name: {model: bert, source: tags-without-name}
+  sentences: {model: cbow, templates: [], descriptions: demo, tokens: 12}
 episodes:
   ways: [5]
   shots: [0, 1, 3, 5]
@@ -36,9 +40,26 @@ train:
   seeds: [0]
   per_task: false
 experiments:
-  prototypes-densenet201: {method: prototypes, features: densenet201, text: none}
   prototypes-siglip2: {method: prototypes, features: siglip2, text: none}
   names-siglip2: {method: text, features: siglip2, text: siglip2}
-  cada-vae: {method: cada-vae, features: densenet201, text: bert}
-  ss-cada-vae: {method: ss-cada-vae, features: densenet201, text: bert, options: {gamma: 1}}
-  ss-cada-vae-no-name: {method: ss-cada-vae, features: densenet201, text: bert-no-name}
+  fusion: {method: fusion, features: siglip2, text: siglip2}
+  fusion-visual: {method: fusion-visual, features: siglip2, text: none}
+  fusion-pose: {method: fusion-visual, features: pose, text: none}
+  ss-cada-vae:
+    method: ss-cada-vae
+    features: densenet201
+    text: bert
+    options: {gamma: [0, 1], class_variance: moments}
+folds:
+  shots: [0, 1, all]
+  count: 2
+  seeds: [0]
+classifiers:
+  wti: {method: wti, features: siglip2, text: siglip2}
+  shand:
+    method: resnext
+    features: pose
+    text: sentences
+    shots: [all]
+    options: {transfer: [none, text, shuffled], epochs: 20}
+  pose-kernel: {method: pose-kernel, features: pose, text: none}

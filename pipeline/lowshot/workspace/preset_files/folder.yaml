@@ -31,5 +31,17 @@ train:
 experiments:
   prototypes-siglip2: {method: prototypes, features: siglip2, text: none}
   names-siglip2: {method: text, features: siglip2, text: siglip2}
-  cada-vae: {method: cada-vae, features: siglip2, text: bert}
-  ss-cada-vae: {method: ss-cada-vae, features: siglip2, text: bert, options: {gamma: 1}}
+  fusion: {method: fusion, features: siglip2, text: siglip2}
+  fusion-visual: {method: fusion-visual, features: siglip2, text: none}
+  probe: {method: cross-modal-probe, features: siglip2, text: siglip2}
+  fusion-learned: {method: fusion-learned, features: siglip2, text: siglip2}
+  ss-cada-vae:
+    method: ss-cada-vae
+    features: siglip2
+    text: bert
+    options: {gamma: [0, 1], class_variance: moments}
+classifiers:
+  names: {method: text, features: siglip2, text: siglip2}
+  fusion: {method: fusion, features: siglip2, text: siglip2}
+  probe: {method: cross-modal-probe, features: siglip2, text: siglip2}
+  wti: {method: wti, features: siglip2, text: siglip2}

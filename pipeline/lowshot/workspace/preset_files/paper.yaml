@@ -16,7 +16,7 @@ episodes:
   seed: 0
 train:
   epochs: 100
-  episodes_per_epoch: 50
+  episodes_per_epoch: 20
   validation_episodes: 300
   seeds: [0]
   per_task: false

@@ -1,0 +1,1 @@
+"""Finding people's keypoints in frames."""

@@ -1,0 +1,72 @@
+"""Both towers of a CLIP or SigLIP model, set up for training."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from lowshot.encoders.catalog import Weights
+from lowshot.encoders.loading import load_transformer, loading
+from lowshot.encoders.text_model import embed_texts
+from lowshot.encoders.visual_model import frame_encoder_of
+from lowshot.encoders.weights import fetch
+from lowshot.finetuning.params import FinetuneParams
+from lowshot.heads.tokens.interaction import symmetric_kl, token_wise, weighted
+from lowshot.training.loop import seeded
+
+_PARTS = {
+    "visual": ("vision_model.", "visual_projection."),
+    "text": ("text_model.", "text_projection."),
+}
+_BEFORE_THE_BLOCKS = (".embeddings.", ".pre_layrnorm.")  # So it is spelt in CLIP's weights.
+
+
+class Towers:
+    def __init__(self, weights: Weights, params: FinetuneParams, device: str) -> None:
+        from transformers import AutoTokenizer
+
+        fetch(weights, "text")
+        self.folder, self.params = fetch(weights, "visual"), params
+        with loading(weights.model):
+            self.model, _ = load_transformer(self.folder)
+            self.tokenizer = AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
+        if params.random:
+            with seeded(params.seed):
+                fresh = type(self.model)(self.model.config).state_dict()
+            starts = tuple(start for tower in params.random for start in _PARTS[tower])
+            self.model.load_state_dict(
+                {k: v for k, v in fresh.items() if k.startswith(starts)}, strict=False
+            )
+        self.frames = frame_encoder_of(self.model, self.folder).to(device)
+        self._freeze()
+
+    def _freeze(self) -> None:
+        for name, parameter in self.model.named_parameters():
+            early = self.params.blocks != "all" and any(part in name for part in _BEFORE_THE_BLOCKS)
+            parameter.requires_grad_(not early and not name.startswith("logit_"))
+        if self.params.blocks != "all":
+            for tower in (self.model.vision_model, self.model.text_model):
+                layers = tower.encoder.layers
+                layers[: max(len(layers) - self.params.blocks, 0)].requires_grad_(False)
+
+    @property
+    def trainable(self) -> dict[str, torch.nn.Parameter]:
+        return {name: p for name, p in self.model.named_parameters() if p.requires_grad}
+
+    def loss(self, frames: np.ndarray, texts: list[str], labels: np.ndarray) -> torch.Tensor:
+        """Eq. 15 for (clips, frames, size, size, 3) pixels, and a wording for each clip."""
+        device = self.model.device
+        vectors = self.frames(torch.from_numpy(frames).flatten(0, 1).to(device))
+        wordings, _ = embed_texts(self.model, self.tokenizer, texts)
+        scores = token_wise(
+            weighted(vectors.unflatten(0, frames.shape[:2])), weighted(wordings[:, :1])
+        )
+        return symmetric_kl(scores, torch.from_numpy(labels).to(device), self.params.temperature)
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+        shutil.copyfile(
+            self.folder / "preprocessor_config.json", folder / "preprocessor_config.json"
+        )

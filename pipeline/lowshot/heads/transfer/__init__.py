@@ -1,0 +1,1 @@
+"""The parts of the third paper's model that need PyTorch."""

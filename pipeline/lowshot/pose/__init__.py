@@ -1,0 +1,1 @@
+"""Keypoints as arrays: their order, tracking, and the descriptors that heads read."""

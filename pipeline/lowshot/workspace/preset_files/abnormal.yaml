@@ -1,0 +1,39 @@
+split:
+  method: auto
+  classes: null
+  seed: 0
+features:
+  rgb: {model: resnet18}
+  pixels: {model: pixels}
+pose:
+  pose: {model: blazepose}
+joined:
+  rgb-and-pose: {first: rgb, second: pose}
+text:
+  none: {}
+  sentences: {model: cbow, templates: actions, descriptions: null, tokens: 16}
+experiments:
+  prototypes-pose: {method: prototypes, features: pose, text: none}
+  fusion-pose: {method: fusion-visual, features: pose, text: none}
+  fusion-rgb: {method: fusion-visual, features: rgb, text: none}
+  fusion-both: {method: fusion-visual, features: rgb-and-pose, text: none}
+folds:
+  shots: [2, 5, all]
+  count: 4
+  seeds: [0, 1, 2]
+classifiers:
+  pose-kernel: {method: pose-kernel, features: pose, text: none}
+  pose-trees: {method: pose-trees, features: pose, text: none}
+  transfer:
+    method: resnext
+    features: pose
+    text: sentences
+    options: {transfer: [none, text, shuffled]}
+  descriptors:
+    method: resnext
+    features: pose
+    text: none
+    shots: [all]
+    options: {descriptor: [angles, ratios, coordinates, motion]}
+  pixels: {method: resnext, features: pixels, text: none, shots: [all], options: {epochs: 15}}
+  rgb: {method: fusion-visual, features: rgb, text: none}
