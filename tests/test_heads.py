@@ -8,7 +8,7 @@ from torch.distributions import Independent, Normal, kl_divergence
 
 from lowshot.heads import similarity
 from lowshot.heads.base import Inputs, Labelled, Lesson, Wordings, predict, scores_of
-from lowshot.heads.cada_vae import SsCadaOptions, SsCadaVae
+from lowshot.heads.cada_vae import CadaOptions, SsCadaOptions, SsCadaVae
 from lowshot.heads.registry import HEADS
 from lowshot.heads.vae import gaussians
 from lowshot.heads.vae.fitting import CadaModel
@@ -60,9 +60,11 @@ def fitted_scorer(head, shot, epochs=20, **data):
     ],
 )
 def test_every_head_learns_and_scores_each_query_alone(name, shot):
-    scorer, test = fitted_scorer(HEADS[name](), shot)
+    # Without supervision, Eq. 6 as printed gives a query to the class with the widest variance.
+    options = CadaOptions(class_variance="moments") if name == "cada-vae" else None
+    scorer, test = fitted_scorer(HEADS[name](options), shot)
     episodes = test.episodes
-    assert (predict(scorer, episodes) == test.answers).mean() > 0.4  # Chance is 0.2.
+    assert (predict(scorer, episodes) == test.answers).mean() > 0.5
     scores = scorer(episodes)
     # Neither the order of the classes, the other queries nor the batch may matter.
     other = Episodes(

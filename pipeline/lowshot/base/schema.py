@@ -1,6 +1,6 @@
 """Typed settings whose errors name the key, the bad value and the nearest good one."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import (
     BaseModel,
@@ -49,7 +49,11 @@ class Section(BaseModel):
         return {} if values is None else values
 
 
-def parse(kind: type[T] | Any, values: Any, where: str = "") -> T:
+@overload
+def parse(kind: type[T], values: Any, where: str = "") -> T: ...
+@overload
+def parse(kind: object, values: Any, where: str = "") -> Any: ...
+def parse(kind: Any, values: Any, where: str = "") -> Any:
     """Validate `values`, reporting every fault. `where` prefixes the keys: "params.yaml: split"."""
     try:
         return TypeAdapter(kind).validate_python(values)

@@ -36,7 +36,7 @@ def label(
     save: Save = None,
     encoder: Encoder = None,
     precision: Precision = "fast",
-    false_rejections: Rejections = 0.07,
+    false_rejections: Rejections = 0.05,
     group_pattern: Groups = None,
     max_skipped: Annotated[float, Option(help="Fail above this share of unusable clips.")] = 0.05,
 ) -> None:
@@ -56,7 +56,7 @@ def find(
     save: Save = None,
     encoder: Encoder = None,
     precision: Precision = "fast",
-    false_rejections: Rejections = 0.07,
+    false_rejections: Rejections = 0.05,
     group_pattern: Groups = None,
     rate: Annotated[float, Option(help="Frames a second. Raise it for very short events.")] = 1.5,
 ) -> None:

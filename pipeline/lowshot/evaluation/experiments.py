@@ -50,8 +50,8 @@ class Experiment(Section):
             if not values or any(values.count(value) > 1 for value in values):
                 raise LowshotError(f"{where}.{key}: a sweep needs values, each of them once.")
         found = []
-        for values in product(*sweeps.values()):
-            swept = dict(zip(sweeps, values, strict=True))
+        for chosen in product(*sweeps.values()):
+            swept = dict(zip(sweeps, chosen, strict=True))
             found.append(
                 Variant(swept, self.kind(parse(self.kind.Options, options | swept, where)))
             )

@@ -99,7 +99,7 @@ class Head(ABC):
     text: Literal["none", "any", "aligned"] = "none"
 
     def __init__(self, options: Any = None) -> None:
-        self.options = self.Options() if options is None else options
+        self.options: Any = self.Options() if options is None else options
 
     @classmethod
     def takes(cls, shot: int) -> bool:
@@ -158,7 +158,7 @@ def scores_of(scorer: Scorer, episodes: Episodes, absent: np.ndarray | None = No
         )
     scores = scorer(episodes)
     if absent is not None:
-        unseen = ~episodes.present.any(2) & bool(episodes.support.shape[2])
+        unseen = (episodes.shots == 0) & bool(episodes.support.shape[2])
         scores = np.where(absent[episodes.query][..., None] | unseen[:, None], -np.inf, scores)
     if np.isnan(scores).any():
         raise FloatingPointError("a head gave NaN scores")

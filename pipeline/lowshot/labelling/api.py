@@ -80,7 +80,7 @@ def label(
     save: Where = None,
     encoder: Where = None,
     precision: str = "fast",
-    false_rejections: float = 0.07,
+    false_rejections: float = 0.05,
     group_pattern: str | None = None,
     max_skipped: float = 0.05,
 ) -> Result[LabelledClip]:
@@ -124,7 +124,7 @@ def find(
     save: Where = None,
     encoder: Where = None,
     precision: str = "fast",
-    false_rejections: float = 0.07,
+    false_rejections: float = 0.05,
     group_pattern: str | None = None,
     rate: float = 1.5,
 ) -> Result[Event]:

@@ -117,10 +117,10 @@ class ExampleJudge:
             supports.append(as_episode(others, sources[:0], max(map(len, self.members))).support[0])
         cues = self._cues(frames[kept], np.stack(supports), np.arange(len(kept))[:, None])
         logits, truth, tested = self.head.fused(cues, {})[:, 0], label[sources], len(set(sources))
-        own = {name: cues[name].scores[np.arange(len(truth)), 0, truth] for name in _GATES}
+        matches = {name: cues[name].scores[np.arange(len(truth)), 0, truth] for name in _GATES}
         for name, (share, prior) in _GATES.items() if false_rejections else ():
             self.gates[name] = _fit_gate(
-                own[name], truth, self.classes, prior, share * false_rejections, tested
+                matches[name], truth, self.classes, prior, share * false_rejections, tested
             )
         if self.classes == 1:
             return Trust(count, 100.0, None, 100 * false_rejections, optimistic=optimistic)

@@ -16,8 +16,8 @@ from lowshot.labelling.judge import Judge
 from lowshot.labelling.labeller import Examples, Labeller
 from lowshot.video.sampling import frame_indices
 
-_WINDOW_S = 3.0  # or an example's length, if that is less
-_CHANGE_COST_S = 3.5  # in log likelihood x seconds
+_WINDOW_S = 2.0  # or an example's length, if that is less
+_CHANGE_COST_S = 1.7  # in log likelihood x seconds
 _FLOOR = 0.03  # No window, as across a cut, can rule a class out.
 _EXCERPTS = 3  # of each example
 _WINDOWS_AT_ONCE = 128

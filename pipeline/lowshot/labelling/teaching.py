@@ -64,7 +64,7 @@ def _background(weights: Weights, classes: list[str]) -> np.ndarray:
     """Everyday actions that the user did not ask for: the names of Kinetics-100."""
     names = {name for own in standard_splits()["kinetics100"].values() for name in own}
     others = sorted(name for name in names if same_name(name) not in map(same_name, classes))
-    return class_vectors(weights, others, ["a video of {}."])
+    return class_vectors(weights, others, ["a photo of a person {}."])
 
 
 def teach(

@@ -54,7 +54,7 @@ def frames_of(folder: Path) -> list[Path | None]:
 
 def read_frame(path: Path | None) -> np.ndarray:
     """(people, 25, 3)"""
-    people = []
+    people: list[np.ndarray] = []
     if path is not None:
         if path.stat().st_size > _MAX_BYTES:
             raise LowshotError(f"{path} is larger than the limit of 16 MB for one frame.")

@@ -58,7 +58,7 @@ def accuracy_tables(study: Study) -> Iterator[Table]:
     plan = study.episodes.plan
     baselines = [entry for entry in study.entries if entry.is_baseline]
     for rule, way in product(plan.groups, plan.ways):
-        kinds = {
+        kinds: dict[str, tuple[str, list[int], bool]] = {
             "examples": ("from examples alone", [shot for shot in plan.shots if shot], False),
             "examples-and-text": (
                 "from examples and text",

@@ -14,8 +14,8 @@ from lowshot.splits.folds import Shots
 
 _EMPTY = Cell("")
 _TOKEN_HEADS = ("wti", "token-wise", "mean-pooled")
-# Top-1 in percent on all classes: the method, its source, and the shots.
-_PUBLISHED = {
+# Top-1 in percent on all classes: the method, its figure, and the shots.
+_PUBLISHED: dict[str, list[tuple[str, float, Shots]]] = {
     "hmdb51": [("CLIP B", 43.2, 0), ("SigLIP2 B/16", 42.3, 0)],
     "ucf101": [("CLIP B", 68.9, 0), ("SigLIP2 B/16", 82.0, 0)],
     "kinetics": [("CLIP ViT-B/16 with WTI, fine-tuned on all 400 classes", 84.15, "all")],
@@ -68,7 +68,7 @@ def accuracy_tables(study: Study) -> Iterator[Table]:
                 slug, title, ["Classifier", *map(shots_name, shots)], body, folded=top == "top5"
             )
     if published := _PUBLISHED.get(study.dataset["dataset"]):
-        body = [[Cell(name), Cell(shots_name(k)), Cell(f"{top1:g}")] for name, top1, k in published]  # type: ignore[arg-type]
+        body = [[Cell(name), Cell(shots_name(k)), Cell(f"{top1:g}")] for name, top1, k in published]
         note = "Zero-shot figures are from Table 6 of the Perception Encoder paper."
         yield Table(
             "all-classes-published",

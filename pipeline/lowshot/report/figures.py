@@ -57,7 +57,8 @@ def shots_picture(study: Study) -> Picture:
         shots = [shot for shot in plan.shots if Task(way, shot, rule) in entry.scores]
         label = entry.name
         # Text alone is another kind of evidence, so no line joins it to the examples.
-        for part in filter(None, ([k for k in shots if k], [k for k in shots if not k])):
+        parts = [[k for k in shots if k], [k for k in shots if not k]]
+        for part in (part for part in parts if part):
             found = [entry.scores[Task(way, shot, rule)].accuracy for shot in part]
             x, y = np.add(part, spread[number]), [estimate.mean for estimate in found]
             axes.errorbar(x, y, [estimate.ci95 for estimate in found], label=label, **style)

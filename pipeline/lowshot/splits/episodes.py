@@ -163,7 +163,7 @@ def _smallest(keys: np.ndarray, count: int) -> np.ndarray:
 def _leaks(groups: np.ndarray, shot: int) -> np.ndarray:
     """For (episodes, way, shot + queries) groups: whether an episode has one on both sides."""
     keys = groups * len(groups) + np.arange(len(groups))[:, None, None]
-    return np.isin(keys[:, :, :shot], keys[:, :, shot:]).any((1, 2))
+    return np.isin(keys[:, :, :shot], keys[:, :, shot:]).sum((1, 2)) > 0
 
 
 def draw_episodes(

@@ -101,7 +101,7 @@ def render_preset(
         text = replace_sections(
             text, preset.replace("VIDEOS", json.dumps(param, ensure_ascii=False))
         )
-    return text, {param: place} if videos else {}
+    return text, {str(param): place} if videos else {}
 
 
 def save_preset(workspace: Path, text: str, places: dict[str, Path | None]) -> None:

@@ -87,7 +87,7 @@ class BlazePose:
             # Hiding the rest of the frame parts people who touch, but may cut off a limb.
             alone = Image.new("RGB", image.size, "gray")
             corners = tuple(box.round().astype(int).tolist())
-            alone.paste(image.crop(corners), corners[:2])  # type: ignore[arg-type]
+            alone.paste(image.crop(corners), corners[:2])
             yield alone, -1j
             if width > 0.8 * height:  # Perhaps lying.
                 yield from ((image, side) for side in (1, -1))

@@ -24,7 +24,7 @@ def main(request_path: str, result_path: str) -> None:
         }
     )
     wrapper.start()
-    found = {}
+    found: dict = {}
     for clip, path in enumerate(request["clips"]):
         for frame, picture in enumerate(np.load(path)):
             datum = pyopenpose.Datum()

@@ -12,6 +12,7 @@ from lowshot.training.params import Weights
 
 _BLOCKS, _BRANCHES = 3, 8
 _CLIPS_AT_ONCE = 64
+_MOMENTUM = 0.3  # An epoch may be 3 steps, after which validation reads the running statistics.
 
 
 def _convolution(
@@ -19,7 +20,7 @@ def _convolution(
 ) -> list[nn.Module]:
     return [
         nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False),
-        nn.BatchNorm2d(outputs),
+        nn.BatchNorm2d(outputs, momentum=_MOMENTUM),
     ]
 
 
@@ -49,8 +50,7 @@ def backbone(shape: tuple[int, ...], options: ResNextOptions) -> nn.Sequential:
         _Block(options, stride if number or width >= 32 else (1, 1)) for number in range(_BLOCKS)
     )
     stem = _convolution(channels, options.channels, 3, stride)
-    layers = nn.Sequential(nn.BatchNorm2d(channels), *stem, nn.ReLU(), *blocks)
-    return layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return nn.Sequential(nn.BatchNorm2d(channels, momentum=_MOMENTUM), *stem, nn.ReLU(), *blocks)
 
 
 class Recogniser(nn.Module):

@@ -18,8 +18,8 @@ experiments:
   fusion-rgb: {method: fusion-visual, features: rgb, text: none}
   fusion-both: {method: fusion-visual, features: rgb-and-pose, text: none}
 folds:
-  shots: [2, 5, all]
-  count: 4
+  shots: [3, all]
+  count: 3
   seeds: [0, 1, 2]
 classifiers:
   pose-kernel: {method: pose-kernel, features: pose, text: none}

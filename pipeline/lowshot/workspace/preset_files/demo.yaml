@@ -44,7 +44,7 @@ experiments:
   names-siglip2: {method: text, features: siglip2, text: siglip2}
   fusion: {method: fusion, features: siglip2, text: siglip2}
   fusion-visual: {method: fusion-visual, features: siglip2, text: none}
-  fusion-pose: {method: fusion-visual, features: pose, text: none}
+  prototypes-pose: {method: prototypes, features: pose, text: none}
   ss-cada-vae:
     method: ss-cada-vae
     features: densenet201
