@@ -1,7 +1,9 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test lint benchmark
+.PHONY: install run test lint benchmark
+
+install: .venv/installed
 
 run: .venv/installed
 	@git rev-parse --git-dir >/dev/null 2>&1 || git init --quiet

@@ -1,13 +1,14 @@
 """`label` and `find` on UCF-101 clips, with 5 examples of each of 5 classes."""
 
 import shutil
+from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
 
-import av
 import numpy as np
 
 import lowshot
+from footage import RATE, frames_of, write_video
 from lowshot.labelling.events import Event
 from lowshot.labelling.judge import Judge
 from lowshot.labelling.labeller import Examples, Labeller
@@ -15,7 +16,6 @@ from lowshot.store.feature_file import Features
 from real_data import RealData
 from timing import print_table
 
-RATE = 25
 Span = tuple[str, float, float]
 
 
@@ -101,24 +101,18 @@ def plan_recording(
 def write_recording(
     videos: Path, file: Features, runs: list[tuple[str, list[int]]], out: Path
 ) -> list[Span]:
-    events, count = [], 0
-    with av.open(str(out), "w") as container:
-        stream = container.add_stream(
-            "libx264", rate=RATE, options={"preset": "veryfast", "crf": "20"}
-        )
-        stream.width, stream.height, stream.pix_fmt = 320, 240, "yuv420p"
+    events = []
+
+    def frames() -> Iterator[np.ndarray]:
+        count = 0
         for name, rows in runs:
             start = count
-            for row in rows:
-                with av.open(str(videos / file.clip_id[row])) as clip:
-                    for frame in clip.decode(video=0):
-                        copy = av.VideoFrame.from_ndarray(
-                            frame.to_ndarray(width=320, height=240, format="yuv420p"), "yuv420p"
-                        )
-                        container.mux(stream.encode(copy))
-                        count += 1
-            events += [(name, start / RATE, count / RATE)] * bool(name)
-        container.mux(stream.encode(None))
+            for frame in (frame for row in rows for frame in frames_of(videos / file.clip_id[row])):
+                count += 1
+                yield frame
+            events.extend([(name, start / RATE, count / RATE)] * bool(name))
+
+    write_video(out, frames())
     return events
 
 

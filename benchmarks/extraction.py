@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import lowshot
+from footage import write_video
 from lowshot.datasets.sources import list_clips
 from lowshot.encoders.probes import cosines
 from timing import Timed, print_table, timed
@@ -24,9 +25,22 @@ def spread(videos: Path, count: int, folder: Path) -> Path:
     return folder
 
 
-def run(videos: Path, count: int, encoders: list[str], work: Path) -> None:
+def with_hard_copies(folder: Path) -> Path:
+    """Adds a dark copy of two clips, and a copy of two others from a fast and shaky camera."""
+    rng = np.random.default_rng(0)
+    changes = [
+        lambda frame: frame // 10,
+        lambda frame: np.roll(frame, rng.integers(-60, 60, 2), (0, 1)),
+    ]
+    for number, path in enumerate(sorted(folder.glob("*/*"))[:4]):
+        frames = map(changes[number % 2], lowshot.sample_frames(path, 32, 256))
+        write_video(path.with_name(f"hard-{number}.mp4"), frames)
+    return folder
+
+
+def run(videos: Path, count: int, checked: int, encoders: list[str], work: Path) -> None:
     many, one = spread(videos, count, work / "many"), spread(videos, 1, work / "one")
-    count = len(list_clips(many))
+    count, hard = len(list_clips(many)), with_hard_copies(spread(videos, checked, work / "hard"))
 
     def ours(folder: Path, encoder: str, precision: str = "fast") -> Timed:
         (out := work / f"{precision}.h5").unlink(missing_ok=True)
@@ -52,7 +66,9 @@ def run(videos: Path, count: int, encoders: list[str], work: Path) -> None:
         first = ours(one, encoder)  # Converts the model.
         ours_one, theirs_one = ours(one, encoder), theirs(one, encoder)
         fast, baseline = ours(many, encoder), theirs(many, encoder)
-        ours(many, encoder, "exact")
+        means = lowshot.load_features(work / "fast.h5").features.astype(np.float32).mean(1)
+        ours(hard, encoder)
+        ours(hard, encoder, "exact")
         running = (baseline.seconds - theirs_one.seconds) / (fast.seconds - ours_one.seconds)
         speeds.append(
             [
@@ -68,13 +84,13 @@ def run(videos: Path, count: int, encoders: list[str], work: Path) -> None:
         got, exact = (lowshot.load_features(work / f"{name}.h5") for name in ("fast", "exact"))
         a, b = got.features.astype(np.float32), exact.features.astype(np.float32)
         worst = cosines(a.mean(1), b.mean(1)).min(), cosines(a, b).min()
-        agreement = np.median(cosines(np.load(work / "baseline.npy").mean(1), b.mean(1)))
+        agreement = np.median(cosines(np.load(work / "baseline.npy").mean(1), means))
         fidelity.append(
             [encoder, got.runtime[0], *(f"{value:.4f}" for value in (*worst, agreement))]
         )
     header = ["Baseline", "lowshot", "Ratio", "Without start-up", "Conversion, once", "Peak memory"]
     print_table([f"Extraction, {count} clips", *header], speeds)
     print_table(
-        ["Cosine to exact", "Runtime", "Worst clip", "Worst frame", "Baseline's median clip"],
+        ["Cosine to exact", "Runtime", "Worst clip", "Worst frame", "To the baseline, median clip"],
         fidelity,
     )

@@ -4,9 +4,15 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import timeit
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 
 @dataclass(frozen=True)
@@ -15,23 +21,41 @@ class Timed:
     peak_gb: float
 
 
-def timed(*command: object, cwd: Path | None = None) -> Timed:
+def environment() -> dict[str, str]:
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"}
+
+
+def best_of(runs: int, call: Callable[[], object]) -> float:
+    return min(timeit.repeat(call, number=1, repeat=runs))
+
+
+def _watch(process: psutil.Process, peak: list[int], done: threading.Event) -> None:
+    """The memory of a process and its children together."""
+    while not done.wait(0.2):
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak[0] = max(peak[0], sum(own.memory_info().rss for own in family))
+
+
+def timed(*command: object, cwd: Path | None = None) -> Timed:
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)),
             cwd=cwd,
-            env=os.environ | {"PATH": path},
+            env=environment(),
             stdout=log,
             stderr=log,
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        peak, done = [0], threading.Event()
+        threading.Thread(target=_watch, args=(psutil.Process(process.pid), peak, done)).start()
+        status, seconds = process.wait(), time.perf_counter() - start
+        done.set()
         if status:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read()}")
-    return Timed(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    return Timed(seconds, peak[0] / 1e9)
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -6,7 +6,7 @@ from _stage import run
 
 from lowshot.datasets.clips import read_usable
 from lowshot.extraction.params import VisualParams
-from lowshot.extraction.visual import extract_features
+from lowshot.extraction.visual import Encoder, extract_features
 from lowshot.workspace.local import videos_root
 from lowshot.workspace.params import Params
 from lowshot.workspace.pins import pinned
@@ -14,7 +14,14 @@ from lowshot.workspace.pins import pinned
 
 def main(params: Params, name: str, samples: Path, pins: Path, out: Path, cost: Path) -> None:
     entry, weights = params.entry("features", name, VisualParams), pinned(pins, "features", name)
-    extract_features(read_usable(samples), videos_root(params), weights, entry, out).write(cost)
+    # They only get the frames, so this stage's out does not depend on them.
+    others = [
+        Encoder(pinned(pins, "features", key), own)
+        for key, own in params.entries("features", VisualParams).items()
+        if key != name
+    ]
+    clips = read_usable(samples)
+    extract_features(clips, videos_root(params), weights, entry, out, None, others).write(cost)
 
 
 if __name__ == "__main__":

@@ -107,10 +107,10 @@ def test_out_never_replaces_another_kind_of_file(videos, tiny_clip):
 # Extraction as it is, but with a shard for each clip and slow enough to be killed midway.
 SLOW = """
 import sys, time, lowshot
-from lowshot.extraction import visual
+from lowshot.extraction import loop
 from lowshot.store import cache
-cache._FLUSH_S, as_row = 0, visual.as_row
-visual.as_row = lambda *row: time.sleep(0.3) or as_row(*row)
+cache._FLUSH_S, as_row = 0, loop.as_row
+loop.as_row = lambda *row: time.sleep(0.3) or as_row(*row)
 lowshot.extract(*sys.argv[1:])
 """
 

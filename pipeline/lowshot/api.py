@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lowshot.base.errors import LowshotError
 from lowshot.base.files import check_out
 from lowshot.base.schema import Share, parse
 from lowshot.store.feature_file import Features, load_features
@@ -20,6 +21,7 @@ def extract(
     precision: str = "fast",
     crop: str = "none",
     views: int = 0,
+    engine: str = "local",
     group_pattern: str | None = None,
     max_skipped: float = 0.05,
 ) -> Features:
@@ -35,12 +37,17 @@ def extract(
 
     videos, out = Path(videos), Path(out)
     settings = {"model": str(encoder)} | ({} if frames is None else {"frames": frames})
-    params = parse(VisualParams, settings | {"precision": precision, "crop": crop, "views": views})
+    params = parse(
+        VisualParams,
+        settings | {"precision": precision, "crop": crop, "views": views, "engine": engine},
+    )
     max_skipped = parse(Share, max_skipped, "max_skipped")
     check_out(out, (".h5", ".hdf5"))
     is_pose = params.model in FILES and FILES[params.model].modality == "pose"
     weights = resolve(params.model, "pose" if is_pose else "visual")
     clips, root = read_source(videos, group_pattern), root_of(videos)
+    if is_pose and (views or engine != "local"):
+        raise LowshotError("poses have no augmented views, and are extracted by the local engine.")
     if is_pose:
         from lowshot.extraction.pose import extract_pose
 

@@ -4,13 +4,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+Advance = Callable[[float], object]
+
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
-def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[float], object]]:
+def progress(title: str, total: int | None, unit: str) -> Iterator[Advance]:
     """A bar with rate and time left, shown once the work takes a while. Yields `advance(n)`.
 
     Without a unit, it shows no count.

@@ -104,6 +104,9 @@ def extract(
     precision: Annotated[str, Option(help="fast, or exact for fp32.")] = "fast",
     crop: Annotated[str, Option(help="none resizes frames whole; center crops a square.")] = "none",
     views: Annotated[int, Option(help="RandAugment copies of each clip, for training.")] = 0,
+    engine: Annotated[
+        str, Option(help="local, or ray for the cluster at LOWSHOT_RAY_ADDRESS.")
+    ] = "local",
     group_pattern: Annotated[
         str | None, Option(help="A regular expression that finds the source in a file's name.")
     ] = None,
@@ -118,6 +121,7 @@ def extract(
         precision=precision,
         crop=crop,
         views=views,
+        engine=engine,
         group_pattern=group_pattern,
         max_skipped=max_skipped,
     )

@@ -31,3 +31,12 @@ def choose_device() -> str:
     if int(asked.partition(":")[2] or 0) >= count:
         raise LowshotError(f"LOWSHOT_DEVICE is '{asked}', but PyTorch sees {count} CUDA devices.")
     return asked
+
+
+def all_of(device: str) -> list[str]:
+    """`cuda` stands for every GPU."""
+    if device != "cuda":
+        return [device]
+    import torch
+
+    return [f"cuda:{number}" for number in range(torch.cuda.device_count())]

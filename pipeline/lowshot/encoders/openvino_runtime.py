@@ -3,6 +3,7 @@
 import platform
 import queue
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -91,10 +92,19 @@ def _store(folder: Path, runtime: OpenVinoRuntime, model: ov.Model) -> None:
 def open_converted(weights: Weights) -> OpenVinoRuntime | None:
     """The model's fastest faithful form, converted on first use. None if it has no such form."""
     folder = _folder(weights)
-    try:
+    with suppress(OSError, LowshotError):
         return _open_stored(folder)
-    except (OSError, LowshotError):
-        say(f"Converting {weights.model} for this processor. This is done once.")
+    from filelock import FileLock
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{folder.name}.lock")):  # Another run may be converting it.
+        with suppress(OSError, LowshotError):
+            return _open_stored(folder)
+        return _convert(weights, folder)
+
+
+def _convert(weights: Weights, folder: Path) -> OpenVinoRuntime | None:
+    say(f"Converting {weights.model} for this processor. This is done once.")
     from lowshot.encoders.conversion import Converter
 
     converter = Converter(weights)
@@ -102,7 +112,8 @@ def open_converted(weights: Weights) -> OpenVinoRuntime | None:
         runtime = OpenVinoRuntime(model, name, converter.encoder.gflops)
         if converter.accepts(runtime.encode):
             _store(folder, runtime, model)
-            return runtime
+            del runtime
+            return _open_stored(folder)  # Its last bits differ, and later runs will use it.
     say(f"OpenVINO cannot run {weights.model} faithfully, so PyTorch will run it in fp32.")
     write_json(folder / "about.json", {"runtime": None})
     return None

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from lowshot.encoders.catalog import Weights
-from lowshot.encoders.devices import choose_device
+from lowshot.encoders.devices import all_of, choose_device
 from lowshot.encoders.recipe import Precision
 
 
@@ -42,8 +42,9 @@ def open_runtime(weights: Weights, precision: Precision, frames: int = 1) -> Run
 
         if runtime := open_converted(weights):
             return runtime
-    from lowshot.encoders.torch_runtime import TorchRuntime
+    from lowshot.encoders.torch_runtime import Replicas, TorchRuntime
     from lowshot.encoders.visual_model import load_frame_encoder
 
     half = precision == "fast" and device != "cpu"
-    return TorchRuntime(load_frame_encoder(weights), device, half=half)
+    runtimes = [TorchRuntime(load_frame_encoder(weights), own, half=half) for own in all_of(device)]
+    return runtimes[0] if len(runtimes) == 1 else Replicas(runtimes)

@@ -1,14 +1,15 @@
 """PyTorch inference: fp32 on any device, or half precision on CUDA, in batches across clips."""
 
+import queue
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import torch
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
-from lowshot.base.threads import count_setting
+from lowshot.base.threads import batched, count_setting, ordered_map
 from lowshot.encoders.probes import faithful, probe_frames
 from lowshot.encoders.visual_model import FrameEncoder
 
@@ -62,3 +63,29 @@ class TorchRuntime:
             running = self._start(batch)
             batch = list(islice(frames, self.batch))  # Gathered while the device works.
             yield from running.cpu().numpy()
+
+
+class Replicas:
+    """One model on several devices. Each batch goes to one that is idle."""
+
+    def __init__(self, runtimes: list[TorchRuntime]) -> None:
+        first, self.count = runtimes[0], len(runtimes)
+        self.name, self.size, self.gflops, self.batch = (
+            first.name,
+            first.size,
+            first.gflops,
+            first.batch,
+        )
+        self._idle: queue.SimpleQueue[TorchRuntime] = queue.SimpleQueue()
+        for runtime in runtimes:
+            self._idle.put(runtime)
+
+    def _run(self, batch: list[np.ndarray]) -> list[np.ndarray]:
+        runtime = self._idle.get()
+        try:
+            return list(runtime.encode(batch))
+        finally:
+            self._idle.put(runtime)
+
+    def encode(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        return chain.from_iterable(ordered_map(self._run, batched(frames, self.batch), self.count))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from lowshot.base.console import Advance
 from lowshot.datasets.clips import Clip
 from lowshot.evaluation.experiments import Classifier, Variant
 from lowshot.evaluation.inputs import load_inputs, refuse_seen, wording_rows
@@ -31,7 +32,7 @@ from lowshot.splits.folds import (
 from lowshot.splits.plan import pool_of
 from lowshot.store.feature_file import Features, load_features
 from lowshot.training.params import Fitted, TrainParams
-from lowshot.training.runs import Advance, side_by_side
+from lowshot.training.runs import side_by_side
 
 NOT_TESTED = -2
 _EXPLAINED = 4  # clips

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lowshot.base.arrays import read_arrays, write_arrays
+from lowshot.base.console import Advance
 from lowshot.base.errors import LowshotError
 from lowshot.evaluation.experiments import Experiment
 from lowshot.evaluation.inputs import load_inputs
@@ -15,7 +16,7 @@ from lowshot.splits.meta import Split
 from lowshot.splits.plan import Plan, Task, draw_fitted, pool_of
 from lowshot.store.feature_file import Features
 from lowshot.training.params import Fitted, TrainParams, Weights
-from lowshot.training.runs import Advance, side_by_side
+from lowshot.training.runs import side_by_side
 
 _VALIDATION_SEED = 1 << 32  # The same episodes for every run, and no training seed's.
 

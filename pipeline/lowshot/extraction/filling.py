@@ -41,11 +41,11 @@ def fill_and_write(
     clips: Sequence[Clip],
     root: Path,
     title: str,
-    encode: Callable[[list[Clip], Work], dict[Key, str]],
+    encode: Callable[[list[Clip], Work], None],
     out: Path,
     max_skipped: float | None,
 ) -> Work:
-    """`encode` adds clips to the cache, and returns the causes for the unusable ones.
+    """`encode` adds clips to the cache, and the causes for unusable ones to `work.skipped`.
 
     It is called only for what is not cached. Without `max_skipped`, the clips are known to be
     usable and none may be left out.
@@ -56,7 +56,7 @@ def fill_and_write(
     def fill(lacking: list[Clip]) -> dict[Key, str]:
         if todo := [clip for clip in lacking if clip.key not in causes]:
             require_videos(root, todo, f"Extracting with {title}")
-            causes.update(encode(todo, work))
+            encode(todo, work)
             work.clips += sum(clip.key not in causes for clip in todo)
         setting = "`frames` in the sample section" if max_skipped is None else "--max-skipped"
         judge_skipped(clips, causes, max_skipped or 0.0, setting)

@@ -24,6 +24,7 @@ class VisualParams(Section):
     precision: Precision = "fast"
     views: Annotated[Natural, Field(le=64)] = 0
     seed: Natural = 0
+    engine: Literal["local", "ray"] = "local"
 
 
 class PoseParams(Section):

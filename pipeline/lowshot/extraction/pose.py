@@ -14,7 +14,7 @@ import numpy as np
 from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.threads import batched, ordered_map
-from lowshot.datasets.clips import Clip, Key
+from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import pose_recipe
 from lowshot.encoders.weights import local_path
@@ -116,7 +116,7 @@ def extract_pose(
     cache = Cache(pose_recipe(weights, settings))
     source = "openpose-json" if weights.is_local else weights.model
 
-    def encode(todo: list[Clip], work: Work) -> dict[Key, str]:
+    def encode(todo: list[Clip], work: Work) -> None:
         read = ClipReader(root, params.frames, _LONG_SIDE, shape="own", min_rate=params.rate)
         if source == "openpose-json":
             outcomes = _from_json(todo, root, weights, params)
@@ -124,7 +124,6 @@ def extract_pose(
             outcomes = _from_blazepose(todo, read, params.people)
         else:
             outcomes = _from_openpose(todo, read)
-        causes = {}
         with (
             cache.writer() as add,
             progress(source, len(todo), "clips") as advance,
@@ -132,14 +131,13 @@ def extract_pose(
         ):
             for clip, found in zip(todo, outcomes, strict=True):
                 if isinstance(found, str):
-                    causes[clip.key] = found
+                    work.skipped[clip.key] = found
                 else:
                     step = len(found[1]) // params.frames
                     tracks = track(*found, params.people, params.max_gap_s)[step // 2 :: step]
                     values = tracks.reshape(params.frames, -1).astype("<f2")
                     add(clip, Row(values, found[1][step // 2 :: step].astype("<f8"), source))
                 advance(1)
-        return causes
 
     work = fill_and_write(cache, clips, root, params.model, encode, out, max_skipped)
     file = load_features(out)

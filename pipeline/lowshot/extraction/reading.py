@@ -1,11 +1,13 @@
 """Reading a clip of the table, and how many unusable clips a run puts up with."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.hashes import hash_content, stamp
+from lowshot.base.isolation import CrashError, isolated
 from lowshot.datasets.clips import Clip, Key
 from lowshot.video.pictures import Shape
 from lowshot.video.sampling import Sample, sample_clip
@@ -15,6 +17,15 @@ MAX_SKIPPED = 0.05
 # The cause for a clip that has no hash.
 MISSING = "the file is missing or cannot be read"
 _LISTED = 20
+# A decoder is given up after this, and the time for its file's size.
+PATIENCE_S = 120.0
+_SLOWEST_BYTES_A_SECOND = 200_000
+_DECODER = "the decoder"
+
+
+def may_pass(cause: str) -> bool:
+    """Whether the machine may be at fault, and not the file."""
+    return cause.startswith((_DECODER, "the file cannot be read"))
 
 
 class ClipReader:
@@ -28,18 +39,23 @@ class ClipReader:
     def __call__(self, clip: Clip) -> Sample | str:
         """The clip's frames, or the cause why there are none."""
         path = self.root / clip.path
+        call = partial(
+            sample_clip,
+            path,
+            self.frames,
+            self.size,
+            start_s=clip.start_s,
+            end_s=clip.end_s,
+            shape=self.shape,
+            min_rate=self.min_rate,
+        )
+        limit_s = PATIENCE_S + path.stat().st_size / _SLOWEST_BYTES_A_SECOND
         try:
-            outcome: Sample | str = sample_clip(
-                path,
-                self.frames,
-                self.size,
-                start_s=clip.start_s,
-                end_s=clip.end_s,
-                shape=self.shape,
-                min_rate=self.min_rate,
-            )
+            outcome: Sample | str = isolated(call, limit_s)
         except UnusableVideoError as error:
             outcome = error.cause
+        except CrashError as error:
+            outcome = f"{_DECODER} " + (f"hung for {limit_s:.0f} s" if error.hung else "crashed")
         # The outcome is stored under the table's hash, so it must come from those very bytes.
         if self._verified.get(clip.path) != (now := stamp(path)):
             if hash_content(path) != clip.sha256:

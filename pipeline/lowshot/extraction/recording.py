@@ -20,7 +20,7 @@ from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.runtime import open_runtime
-from lowshot.extraction.visual import checked_row
+from lowshot.extraction.loop import checked_row
 from lowshot.store.cache import Cache
 from lowshot.store.feature_file import DamagedFileError, Row
 from lowshot.video.pictures import Resizer
@@ -70,7 +70,6 @@ class Recording:
                     [*vectors, *vectors[-1:] * _ROW][:_ROW],
                     stamps,
                     runtime,
-                    weights.model,
                     self.path.name,
                 )
                 add(self._part(sha256, number), row)

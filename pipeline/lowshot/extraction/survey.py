@@ -18,6 +18,7 @@ from lowshot.extraction.reading import (
     MISSING,
     ClipReader,
     judge_skipped,
+    may_pass,
     require_videos,
 )
 from lowshot.pose.openpose_json import holds_keypoints
@@ -65,6 +66,9 @@ def survey(clips: list[Clip], root: Path, params: SampleParams, out: Path) -> No
     memo = cache_root() / "surveys" / f"{hash_value([str(root.resolve()), about])[:32]}.parquet"
     verdicts = _remembered(memo, about) | _remembered(out, about)
     verdicts |= {clip.key: ([], MISSING) for clip in clips if not clip.sha256}
+    for clip in clips:
+        if may_pass(verdicts.get(clip.key, ([], ""))[1]) and (root / clip.path).exists():
+            del verdicts[clip.key]
     todo = list({clip.key: clip for clip in clips if clip.key not in verdicts}.values())
     require_videos(root, todo, "Sampling")
 

@@ -1,73 +1,97 @@
-"""The extraction loop: decode ahead, encode, and cache each clip as it is finished."""
+"""Extracting visual features: each clip is cached as soon as it is finished."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from functools import cache as once
-from functools import partial
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-
-from lowshot.base.console import progress
-from lowshot.base.errors import LowshotError
+from lowshot.base.console import Advance, progress, say
 from lowshot.base.files import remove
-from lowshot.base.hashes import hash_value
-from lowshot.base.threads import batched, ordered_map
-from lowshot.datasets.clips import Clip, Key
+from lowshot.base.threads import worker_count
+from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.runtime import Runtime, open_runtime
 from lowshot.extraction.filling import Work, fill_and_write
+from lowshot.extraction.loop import Loop, Outcome
 from lowshot.extraction.params import VisualParams
-from lowshot.extraction.reading import ClipReader
-from lowshot.store.cache import Cache, as_row
-from lowshot.store.feature_file import Row, join_views
-from lowshot.video.augment import augmented
+from lowshot.store.cache import Cache
+from lowshot.store.feature_file import join_views
+
+# Where the encoder waits for frames for this share of the first clips, decoding is the bottleneck.
+STARVED = 0.5
+_FIRST_CLIPS = 8  # for each decoder
 
 
-def checked_row(
-    vectors: Sequence[np.ndarray], timestamps_s: np.ndarray, runtime: Runtime, model: str, clip: str
-) -> Row:
-    if (row := as_row(np.stack(vectors), timestamps_s, runtime.name)) is None:
-        raise LowshotError(
-            f"{model} ({runtime.name}) gave features for {clip} that are NaN, all zero or beyond "
-            "float16. They were not stored. Check the model's weights, or try `precision: exact`."
-        )
-    return row
+class Encoder:
+    def __init__(self, weights: Weights, params: VisualParams) -> None:
+        self.weights, self.params = weights, params
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        return open_runtime(self.weights, self.params.precision, self.params.frames)
+
+    def cache(self, view: int = 0) -> Cache:
+        params = self.params
+        recipe = visual_recipe(self.weights, params.frames, params.crop, params.precision)
+        return Cache(recipe | {"view": view, "seed": params.seed} if view else recipe)
 
 
-def encode_clips(
-    clips: Sequence[Clip],
-    root: Path,
-    runtime: Runtime,
-    params: VisualParams,
-    cache: Cache,
-    view: int = 0,
-) -> dict[Key, str]:
-    """Add the clips' rows to the cache. Returns the causes for the unusable ones."""
-    read = ClipReader(
-        root, params.frames, runtime.size, shape="center" if params.crop == "center" else "square"
-    )
-    causes: dict[Key, str] = {}
-    in_flight: deque[tuple[Clip, np.ndarray]] = deque()
-
-    with cache.writer() as add, progress(Path(params.model).name, len(clips), "clips") as advance:
-
-        def frames() -> Iterator[np.ndarray]:
-            for clip, sample in zip(clips, ordered_map(read, clips), strict=True):
-                if isinstance(sample, str):
-                    causes[clip.key] = sample
-                    advance(1)
-                else:
-                    in_flight.append((clip, sample.timestamps_s))
-                    seed = [params.seed, view, int(hash_value(clip.key), 16)]
-                    yield from augmented(sample.frames, seed) if view else sample.frames
-
-        for vectors in batched(runtime.encode(frames()), params.frames):
-            clip, timestamps_s = in_flight.popleft()
-            add(clip, checked_row(vectors, timestamps_s, runtime, params.model, clip.clip_id))
+def _store(
+    outcomes: Iterable[Outcome], caches: Sequence[Cache], work: Work, advance: Advance
+) -> None:
+    with ExitStack() as stack:
+        writers = [stack.enter_context(cache.writer()) for cache in caches]
+        for clip, rows in outcomes:
+            if isinstance(rows, str):
+                work.skipped[clip.key] = rows
+            else:
+                work.runtime = rows[0].runtime
+                for cache, add, row in zip(caches, writers, rows, strict=True):
+                    if clip.key not in cache:
+                        add(clip, row)
             advance(1)
-    return causes
+
+
+def _companions(own: Encoder, others: Sequence[Encoder], clips: Sequence[Clip]) -> list[Encoder]:
+    """Those that take the same frames, and lack most of these clips."""
+    found = []
+    for other in others:
+        if (other.params.frames, other.params.crop) == (own.params.frames, own.params.crop):
+            cache = other.cache()
+            if (
+                2 * sum(clip.key in cache for clip in clips) < len(clips)
+                and other.runtime.size == own.runtime.size
+            ):
+                found.append(other)
+    return found
+
+
+def _encode(
+    own: Encoder, others: Sequence[Encoder], loop: Loop, cache: Cache, clips: list[Clip], work: Work
+) -> None:
+    title = Path(own.params.model).name
+    if own.params.engine == "ray":
+        from lowshot.extraction.ray_engine import on_ray
+
+        with progress(title, len(clips), "clips") as advance, work.timed("ray"):
+            return _store(on_ray(loop, clips, own.weights), [cache], work, advance)
+    work.gflops = own.runtime.gflops * own.params.frames
+    first = _FIRST_CLIPS * worker_count() if others else len(clips)
+    with progress(title, len(clips), "clips") as advance, work.timed(own.runtime.name):
+        start = time.perf_counter()
+        _store(loop(clips[:first], [own.runtime]), [cache], work, advance)
+        if rest := clips[first:]:
+            starved = loop.starved_s >= STARVED * (time.perf_counter() - start)
+            if more := _companions(own, others, rest) if starved else []:
+                say(
+                    f"Decoding is the slow part, so {', '.join(o.params.model for o in more)} get "
+                    "these frames too."
+                )
+            outcomes = loop(rest, [encoder.runtime for encoder in (own, *more)])
+            _store(outcomes, [cache, *(other.cache() for other in more)], work, advance)
+    return None
 
 
 def extract_features(
@@ -77,24 +101,21 @@ def extract_features(
     params: VisualParams,
     out: Path,
     max_skipped: float | None = None,
+    others: Sequence[Encoder] = (),
 ) -> Work:
-    """Write the clips' feature file. Videos and the model open only for what is not cached."""
-    recipe = visual_recipe(weights, params.frames, params.crop, params.precision)
-    runtime = once(lambda: open_runtime(weights, params.precision, params.frames))
+    """Write the clips' feature file. Videos and the model open only for what is not cached.
 
-    def encode(cache: Cache, view: int, todo: list[Clip], work: Work) -> dict[Key, str]:
-        work.gflops = runtime().gflops * params.frames
-        with work.timed(runtime().name):
-            return encode_clips(todo, root, runtime(), params, cache, view)
+    Where decoding is the bottleneck, the same frames also fill the caches of the `others`.
+    """
+    own = Encoder(weights, params)
 
     def write(view: int, path: Path) -> Work:
-        cache = Cache(recipe | {"view": view, "seed": params.seed} if view else recipe)
+        cache = own.cache(view)
         if path != out:
             cache.adopt(out)
         title = f"{params.model}, view {view}" if view else params.model
-        return fill_and_write(
-            cache, clips, root, title, partial(encode, cache, view), path, max_skipped
-        )
+        encode = partial(_encode, own, () if view else others, Loop(root, params, view), cache)
+        return fill_and_write(cache, clips, root, title, encode, path, max_skipped)
 
     if not params.views:
         return write(0, out)

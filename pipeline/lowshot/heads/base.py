@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from lowshot.base.console import Advance
 from lowshot.base.schema import Section
 from lowshot.pose.descriptors import Descriptor, frame_features
 from lowshot.splits.episodes import Episodes
 from lowshot.training.params import Fitted, TrainParams, Weights
-from lowshot.training.runs import Advance
 
 # The numbers that one call of a scorer may hold, which bounds its memory.
 _AT_ONCE = 1 << 23

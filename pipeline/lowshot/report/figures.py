@@ -57,8 +57,8 @@ def shots_picture(study: Study) -> Picture:
         shots = [shot for shot in plan.shots if Task(way, shot, rule) in entry.scores]
         label = entry.name
         # Text alone is another kind of evidence, so no line joins it to the examples.
-        parts = [[k for k in shots if k], [k for k in shots if not k]]
-        for part in (part for part in parts if part):
+        parts: list[list[int]] = [[k for k in shots if k], [k for k in shots if not k]]
+        for part in [own for own in parts if own]:
             found = [entry.scores[Task(way, shot, rule)].accuracy for shot in part]
             x, y = np.add(part, spread[number]), [estimate.mean for estimate in found]
             axes.errorbar(x, y, [estimate.ci95 for estimate in found], label=label, **style)

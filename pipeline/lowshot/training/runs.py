@@ -6,12 +6,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-from lowshot.base.console import progress
+from lowshot.base.console import Advance, progress
 from lowshot.base.threads import worker_count
 
 T = TypeVar("T")
 R = TypeVar("R")
-Advance = Callable[[float], object]
 
 _AT_ONCE = 8  # With more, the runs wait for Python's lock.
 

@@ -14,6 +14,8 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.hashes import stamp
 
 MAX_PIXELS = 8192 * 8192
+MAX_HOURS = 48
+_MAX_FRAMES = 6_000_000
 
 # Codecs in which one packet is one shown frame. VP8, for one, has packets that show nothing.
 _PACKET_PER_FRAME = {
@@ -29,7 +31,10 @@ _CUT_TOLERANCE_S = 0.25
 class UnusableVideoError(LowshotError):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
-        self.cause = cause
+        self.path, self.cause = path, cause
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return type(self), (self.path, self.cause)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,20 @@ def seconds(stamps: list[int | None], stream: VideoStream) -> np.ndarray:
     return np.arange(len(stamps)) / float(stream.guessed_rate or stream.average_rate or 25)
 
 
+def _check_limits(path: Path, container: InputContainer) -> None:
+    """From the header, before the file is read."""
+    for stream in container.streams.video:
+        is_cover = stream.disposition & Disposition.attached_pic
+        if stream.codec_context and not is_cover and stream.width * stream.height > MAX_PIXELS:
+            size = f"{stream.width} x {stream.height}"
+            raise UnusableVideoError(path, f"its frames are {size}, above the limit of 8192 x 8192")
+    hours = (container.duration or 0) / av.time_base / 3600
+    if hours > MAX_HOURS and container.format.name.partition(",")[0] in _STATES_DURATION:
+        raise UnusableVideoError(
+            path, f"it lasts {hours:.0f} hours, above the limit of {MAX_HOURS}"
+        )
+
+
 def read_timeline(path: Path) -> Timeline:
     return _read_timeline(path, stamp(path))
 
@@ -79,6 +98,7 @@ def _read_timeline(path: Path, _stamp: str) -> Timeline:
         if not packets:
             has = "audio only" if container.streams.audio else "no video stream"
             raise UnusableVideoError(path, f"the file has {has}")
+        _check_limits(path, container)
         end_s, torn = 0.0, False
         for packet in container.demux():
             if not packet.size:
@@ -92,6 +112,10 @@ def _read_timeline(path: Path, _stamp: str) -> Timeline:
                 rows.append(
                     (packet.pts, packet.dts, packet.is_keyframe, packet.is_discard, packet.size)
                 )
+                if len(rows) > _MAX_FRAMES:
+                    raise UnusableVideoError(
+                        path, f"it is over the limit of {_MAX_FRAMES:,} frames"
+                    )
 
         # A cover picture may be an ordinary track of one frame.
         stream = max(container.streams.video, key=lambda s: len(packets.get(s.index, ())))
@@ -99,9 +123,6 @@ def _read_timeline(path: Path, _stamp: str) -> Timeline:
             raise UnusableVideoError(path, "the video stream holds no frames")
         if stream.codec_context is None:
             raise UnusableVideoError(path, "FFmpeg has no decoder for its video codec")
-        if stream.width * stream.height > MAX_PIXELS:
-            size = f"{stream.width} x {stream.height}"
-            raise UnusableVideoError(path, f"its frames are {size}, above the limit of 8192 x 8192")
 
         pts, dts, is_key, hidden, sizes = zip(*packets[stream.index], strict=True)
         kind = container.format.name.partition(",")[0]

@@ -1,0 +1,62 @@
+"""Sampling frames beside decord, and `find` on long recordings."""
+
+from itertools import chain, cycle, islice
+from pathlib import Path
+
+import lowshot
+from extraction import spread
+from footage import RATE, frames_of, repeated, write_video
+from lowshot.video.timeline import _read_timeline
+from timing import best_of, print_table, timed
+
+
+def _minutes(videos: Path, minutes: int, work: Path) -> Path:
+    if not (minute := work / "minute.mp4").exists():
+        frames = chain.from_iterable(map(frames_of, cycle(sorted(videos.glob("*/*"))[::7])))
+        write_video(minute, islice(frames, 60 * RATE))
+    return repeated(minute, minutes, work / f"{minutes}-minutes.mp4")
+
+
+def sampling(videos: Path, work: Path) -> None:
+    import decord
+
+    def theirs(path: Path) -> None:
+        video = decord.VideoReader(str(path), width=224, height=224)
+        video.get_batch([int((i + 0.5) * len(video) / 16) for i in range(16)]).asnumpy()
+
+    def ours(path: Path) -> None:
+        _read_timeline.cache_clear()
+        lowshot.sample_frames(path)
+
+    clips, rows = sorted(videos.glob("*/*")), []
+    inputs = {
+        "the dataset's clips": clips[:: max(len(clips) // 30, 1)],
+        "1080p H.264": [write_video(work / "large.mp4", frames_of(clips[0], 1920, 1080))],
+        "10 minutes of 240p H.264": [_minutes(videos, 10, work)],
+    }
+    for name, paths in inputs.items():
+        a, b = (
+            best_of(3, lambda own=own, paths=paths: list(map(own, paths))) / len(paths)
+            for own in (theirs, ours)
+        )
+        rows.append([name, f"{1000 * a:.0f} ms", f"{1000 * b:.0f} ms", f"{a / b:.1f}x"])
+    print_table(["16 frames of one file", "decord", "`sample_frames`", "Ratio"], rows)
+
+
+def find(videos: Path, work: Path) -> None:
+    """The hour runs on a small encoder, which makes any growth in memory easier to see."""
+    examples, rows = spread(videos, 12, work / "examples"), []
+    for encoder, lengths in (("siglip2", [10]), ("resnet18", [10, 60])):
+        teach = ["--examples", examples, "--encoder", encoder, "--out", work / "found.csv"]
+        timed("lowshot", "label", examples, *teach)  # Converts the model, and caches the examples.
+        for minutes in lengths:
+            own = timed("lowshot", "find", _minutes(videos, minutes, work), *teach)
+            rows.append(
+                [
+                    f"{minutes} minutes",
+                    encoder,
+                    f"{60 * minutes / own.seconds:.1f}x",
+                    f"{own.peak_gb:.2f} GB",
+                ]
+            )
+    print_table(["`lowshot find`", "Encoder", "Faster than real time", "Peak memory"], rows)

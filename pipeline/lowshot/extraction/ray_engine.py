@@ -1,0 +1,171 @@
+"""The same loop on the machines of a Ray cluster. Rows come back, and the driver caches them."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from lowshot.base.errors import LowshotError, first_line
+from lowshot.datasets.clips import Clip
+from lowshot.encoders.catalog import Weights
+from lowshot.encoders.runtime import Runtime, open_runtime
+from lowshot.encoders.weights import local_path, remember_place
+from lowshot.extraction.loop import Loop, Outcome
+from lowshot.extraction.reading import require_videos
+from lowshot.store.feature_file import Row
+
+_CLIPS_A_BLOCK = {"CPU": 4, "GPU": 64}  # What a killed worker loses.
+_CORES_A_WORKER = 8
+# For a cluster that we start. Ray's head asks three cloud metadata services what it runs on, even
+# with usage statistics off. With a proxy that is no address, those requests fail before they
+# connect. The last setting keeps Ray's ports on the loopback interface.
+PRIVATE_CLUSTER = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "http_proxy": "off://",
+    "no_proxy": "127.0.0.1,localhost",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+
+
+class _Worker:
+    def __init__(self, loop: Loop, weights: Weights, place: Path | None, cores: int) -> None:
+        os.environ["LOWSHOT_WORKERS"] = str(cores)
+        self.loop, self.weights, self.place = loop, weights, place
+        self.runtime: Runtime | None = None
+
+    def _outcomes(self, clips: list[Clip]) -> Iterator[Outcome]:
+        try:
+            require_videos(self.loop.root, clips, "A Ray worker")
+        except LowshotError:
+            raise LowshotError(
+                f"a Ray worker does not see the videos. Every node needs them at {self.loop.root}."
+            ) from None
+        if self.place:
+            remember_place(self.weights, self.place)
+        params = self.loop.params
+        self.runtime = self.runtime or open_runtime(self.weights, params.precision, params.frames)
+        return self.loop(clips, [self.runtime])
+
+    def __call__(self, batch: dict[str, np.ndarray]) -> dict[str, list[Any]]:
+        """A fault travels as data, so that the user gets its message and not Ray's traceback."""
+        about, values = [], []
+        try:
+            for clip, rows in self._outcomes([Clip(**json.loads(own)) for own in batch["clip"]]):
+                if isinstance(rows, str):
+                    own = {"cause": rows}
+                else:
+                    own = {
+                        "times": json.dumps(rows[0].timestamps_s.tolist()),
+                        "runtime": rows[0].runtime,
+                    }
+                about.append(json.dumps({"clip": asdict(clip), **own}))
+                values.append(b"" if isinstance(rows, str) else rows[0].features.tobytes())
+        except (LowshotError, OSError) as error:
+            about.append(json.dumps({"fault": str(error)}))
+            values.append(b"")
+        return {"about": about, "values": np.array(values, object)}  # type: ignore[dict-item]
+
+
+@contextmanager
+def _cluster() -> Iterator[Any]:
+    if not (find_spec("ray") and find_spec("pandas")):
+        raise LowshotError("the ray engine needs the extra `ray`: pip install 'ray[data]'")
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    address = os.environ.get("LOWSHOT_RAY_ADDRESS")
+    with patch.dict(os.environ, {} if address else PRIVATE_CLUSTER):
+        import ray
+
+        if own := not ray.is_initialized():
+            # The workers get this very code, which in a workspace may have been edited.
+            code = {
+                "py_modules": [str(Path(__file__).resolve().parents[1])],
+                "excludes": ["__pycache__"],
+            }
+            try:
+                ray.init(
+                    address or "local",
+                    runtime_env=code,
+                    include_dashboard=False,
+                    logging_level="ERROR",
+                    log_to_driver=False,
+                )
+            except (ConnectionError, ValueError, RuntimeError) as error:
+                raise LowshotError(
+                    f"cannot reach Ray at {address or 'this machine'} (LOWSHOT_RAY_ADDRESS): "
+                    f"{first_line(error)}"
+                ) from None
+    try:
+        with redirect_stdout(sys.stderr):  # Ray prints its workers' troubles.
+            yield ray
+    finally:
+        if own:
+            ray.shutdown()
+
+
+def _workers(ray: Any) -> tuple[int, int, int]:
+    """How many, and the cores and GPUs of each: one for each GPU, or else for a few cores."""
+    nodes = [
+        node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")
+    ]
+    if not nodes:
+        raise LowshotError("the Ray cluster has no node with CPUs.")
+    if with_gpu := [node for node in nodes if node.get("GPU")]:
+        cores = max(min(int(node["CPU"] / node["GPU"]) for node in with_gpu), 1)
+        return int(sum(node["GPU"] for node in with_gpu)), cores, 1
+    cores = max(int(min(_CORES_A_WORKER, *(node["CPU"] for node in nodes))), 1)
+    return sum(int(node["CPU"] // cores) for node in nodes), cores, 0
+
+
+def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outcome]:
+    loop = Loop(loop.root.absolute(), loop.params, loop.view)
+    with _cluster() as ray:
+        import ray.data as data
+
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        data.DataContext.get_current().enable_progress_bars = False
+        count, cores, gpus = _workers(ray)
+        blocks = -(-len(clips) // _CLIPS_A_BLOCK["GPU" if gpus else "CPU"])
+        work = data.from_items(
+            [{"clip": json.dumps(asdict(clip))} for clip in clips], override_num_blocks=blocks
+        )
+        done = work.map_batches(
+            _Worker,
+            fn_constructor_args=(
+                loop,
+                weights,
+                local_path(weights) if weights.is_local else None,
+                cores,
+            ),
+            compute=data.ActorPoolStrategy(
+                min_size=1, initial_size=min(count, blocks), max_size=count
+            ),
+            batch_size=None,
+            num_cpus=cores,
+            num_gpus=gpus,
+        )
+        try:
+            for own in done.iter_rows():
+                about = json.loads(own["about"])
+                if "fault" in about:
+                    raise LowshotError(about["fault"])
+                if "cause" in about:
+                    yield Clip(**about["clip"]), about["cause"]
+                else:
+                    features = np.frombuffer(own["values"], "<f2").reshape(loop.params.frames, -1)
+                    yield (
+                        Clip(**about["clip"]),
+                        [Row(features, np.array(json.loads(about["times"])), about["runtime"])],
+                    )
+        except ray.exceptions.RayError as error:
+            raise LowshotError(
+                f"Ray failed: {first_line(error)}\nFinished work stays cached."
+            ) from None
