@@ -1,4 +1,4 @@
-"""Ways to give SigLIP2 fewer tokens, which lowshot does not use: what each saves, and what it costs.
+"""Ways to give SigLIP2 fewer tokens, which lowshot does not use: their savings and their errors.
 
 They run in fp32 on real clips. The saving is the share of the linear layers' arithmetic.
 """
