@@ -94,6 +94,8 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         for cells in reader:
             where = f"{path}, line {skipped + reader.line_num}"
             cells = [cell.strip() for cell in cells]
+            if any("\0" in cell for cell in cells):
+                raise LowshotError(f"{where} holds a NUL character. Save the file as CSV (UTF-8).")
             if any(cells[len(header) :]):
                 raise LowshotError(
                     f"{where}: {len(cells)} cells, but the header has {len(header)}. "

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.sheets import clean, read_sheet
 from lowshot.datasets.names import same_name
@@ -31,4 +32,6 @@ def read_descriptions(param: str, labels: Iterable[str]) -> dict[str, list[str]]
         raise LowshotError(
             f"{path} has no description of the classes {some(lacking)}. Add a row for each."
         )
+    if unused := by_name.keys() - set(map(same_name, found)):
+        say(f"{path}: the labels {some(sorted(unused))} are no class here, and are passed over.")
     return found

@@ -57,8 +57,8 @@ def span_id(path: str, start_s: float | None, end_s: float | None) -> str:
 
 
 def _clip(row: Row, find: _Finder) -> Clip:
-    if not row["path"] or "\0" in row["path"]:
-        raise row.fault("the path is empty or not text.")
+    if not row["path"]:
+        raise row.fault("the path is empty.")
     start_s, end_s = row.seconds("start_s") or None, row.seconds("end_s")
     if end_s is not None and end_s <= (start_s or 0):
         raise row.fault(f"end_s ({end_s:g}) must be after start_s ({start_s or 0:g}).")

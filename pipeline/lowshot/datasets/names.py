@@ -1,6 +1,7 @@
 """Class names and tags as words that a text encoder can read."""
 
 import re
+import unicodedata
 
 _WORD_BREAK = re.compile(r"(?<=[^\W\dA-Z_])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[_\s]+")
 
@@ -12,7 +13,7 @@ def readable(name: str) -> str:
 
 def same_name(name: str) -> str:
     """Equal for the spellings of one class in two datasets or files."""
-    return readable(name).replace(" ", "")
+    return readable(unicodedata.normalize("NFKC", name)).replace(" ", "").rstrip(".")
 
 
 def tags_of(text: str) -> list[str]:

@@ -33,7 +33,8 @@ class Work:
     def write(self, path: Path) -> None:
         """A run that found everything in the cache keeps the figures of the one that did not."""
         if self.clips or not path.exists() or self.recipe not in path.read_text(encoding="utf-8"):
-            write_json(path, {key: own for key, own in vars(self).items() if key != "skipped"})
+            figures = {key: own for key, own in vars(self).items() if key != "skipped"}
+            write_json(path, {"format_version": 1, **figures})
 
 
 def fill_and_write(

@@ -75,7 +75,12 @@ def _from_json(
         except UnusableVideoError as error:
             yield error.cause
         else:
-            yield [read_frame(files[index]) for index in chosen], times_s[chosen]
+            # All are read, so that whether a broken file is noticed does not depend on `frames`.
+            whole = clip.start_s is None and clip.end_s is None
+            span = range(len(files)) if whole else range(chosen[0], chosen[-1] + 1)
+            wanted, frames = set(chosen.tolist()), ((n, read_frame(files[n])) for n in span)
+            kept = {number: people for number, people in frames if number in wanted}
+            yield [kept[number] for number in chosen], times_s[chosen]
 
 
 def _placed(found: list[np.ndarray], sample: Sample) -> Found:

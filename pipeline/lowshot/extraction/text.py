@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from lowshot.base.console import progress, say
-from lowshot.base.errors import LowshotError
+from lowshot.base.errors import LowshotError, some
 from lowshot.base.files import read_text
 from lowshot.base.hashes import hash_value
 from lowshot.datasets.clips import Clip, Key
@@ -73,13 +73,20 @@ def text_rows(
     return rows
 
 
-def _encode(rows: list[Clip], weights: Weights, cache: Cache, corpus: list[str]) -> list[Key]:
+def _encode(
+    rows: list[Clip], weights: Weights, cache: Cache, corpus: list[str], optional: bool
+) -> list[Key]:
+    """Returns the texts of which the encoder knows no word, if they are `optional`."""
+    unknown: list[Key] = []
     if not rows:
         return []
     encoder, length = open_text_encoder(weights, corpus), 1 + cache.recipe["tokens"]
     rows = sorted(rows, key=lambda row: len(row.text))  # Less padding in a batch.
     with cache.writer() as add, progress(Path(weights.model).name, len(rows), "texts") as advance:
         for row, encoded in zip(rows, encoder.encode([row.text for row in rows]), strict=True):
+            if encoded is None and optional:
+                unknown.append(row.key)
+                continue
             if encoded is None:
                 raise LowshotError(
                     f"{weights.model} knows no word of '{row.text}' (class {row.label}). Reword "
@@ -93,17 +100,19 @@ def _encode(rows: list[Clip], weights: Weights, cache: Cache, corpus: list[str])
             add(row, stored)
             advance(1)
     say(f"{weights.model}: encoded {len(rows)} texts.")
-    return []
+    return unknown
 
 
-def _assemble(rows: list[Clip], weights: Weights, out: Path, params: TextParams) -> None:
+def _assemble(
+    rows: list[Clip], weights: Weights, out: Path, params: TextParams, *, optional: bool = False
+) -> None:
     corpus = []
     if weights.family == "cbow":
         corpus = [row.text for row in rows if not row.clip_id]
         corpus += read_text(Path(params.corpus).expanduser()).splitlines() if params.corpus else []
         weights = replace(weights, revision=f"cbow-{hash_value(corpus)}")
     cache = Cache(text_recipe(weights, params.tokens))
-    cache.assemble(out, rows, lambda lacking: _encode(lacking, weights, cache, corpus))
+    cache.assemble(out, rows, lambda lacking: _encode(lacking, weights, cache, corpus, optional))
 
 
 def extract_text(
@@ -117,9 +126,12 @@ def extract_text(
 
 
 def class_meanings(
-    clips: Sequence[Clip], weights: Weights, embed: Embed, out: Path
+    clips: Sequence[Clip], weights: Weights, embed: Embed, out: Path, *, optional: bool = False
 ) -> dict[str, np.ndarray]:
-    """A unit vector for each class: of its name, or of its clips' commonest tags."""
+    """A unit vector for each class: of its name, or of its clips' commonest tags.
+
+    If classes are `optional`, one whose words the encoder does not know is left out.
+    """
     tags: dict[str, Counter[str]] = defaultdict(Counter)
     for clip in clips:
         tags[clip.label].update(tags_of(clip.text) if embed == "tags" else ())
@@ -127,9 +139,16 @@ def class_meanings(
         raise LowshotError("`embed: tags` needs clips with text. Use `embed: names`.")
     texts = {c: ", ".join(t for t, _ in tags[c].most_common(_TAGS_A_CLASS)) for c in sorted(tags)}
     rows = [_text_row(text or readable(label), label) for label, text in texts.items()]
-    _assemble(rows, weights, out, TextParams(model=weights.model))
-    vectors = load_features(out).features[:, 0].astype(np.float32)
-    return dict(zip(texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), strict=True))
+    _assemble(rows, weights, out, TextParams(model=weights.model), optional=optional)
+    file = load_features(out)
+    if not len(file):
+        raise LowshotError(f"{weights.model} knows no word of any class.")
+    if unknown := sorted(texts.keys() - set(file.label)):
+        say(f"{weights.model} knows no word of {some(unknown)}, so they are left out.")
+    vectors = file.features[:, 0].astype(np.float32)
+    return dict(
+        zip(file.label, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), strict=True)
+    )
 
 
 def write_no_text(out: Path) -> None:

@@ -18,6 +18,7 @@ from lowshot.video.sampling import frame_indices
 
 _WINDOW_S = 2.0  # or an example's length, if that is less
 _CHANGE_COST_S = 1.7  # in log likelihood x seconds
+_NEAR_MISS = 0.3  # of that cost
 _FLOOR = 0.03  # No window, as across a cut, can rule a class out.
 _EXCERPTS = 3  # of each example
 _WINDOWS_AT_ONCE = 128
@@ -84,6 +85,10 @@ def likeliest_path(scores: np.ndarray, change_cost: float) -> np.ndarray:
     return path
 
 
+def _runs(path: np.ndarray) -> Iterator[tuple[int, int]]:
+    return pairwise(np.flatnonzero(np.diff(path, prepend=-1, append=-1)).tolist())
+
+
 def judge_for_windows(labeller: Labeller, false_rejections: float, rate: float) -> Judge:
     examples = labeller.examples
     return Judge(
@@ -107,11 +112,17 @@ def find_events(
         shares.append(verdicts.shares.astype(np.float32))
         nearest.append(verdicts.nearest)
     likelihoods, examples = np.concatenate(shares), np.concatenate(nearest)
-    path = likeliest_path(np.log(likelihoods + _FLOOR), _CHANGE_COST_S * rate)
+    scores, none = np.log(likelihoods + _FLOOR), len(labeller.classes)
+    firm = likeliest_path(scores, _CHANGE_COST_S * rate)
+    # What only just fails to be an event is shown too, for review.
+    path, eager = firm.copy(), likeliest_path(scores, _NEAR_MISS * _CHANGE_COST_S * rate)
+    for first, stop in _runs(eager):
+        if stop - first >= _WINDOW_S * rate and (firm[max(first - 1, 0) : stop + 1] == none).all():
+            path[first:stop] = eager[first]
     borders = np.r_[0, (np.array(times[1:]) + times[:-1]) / 2, length_s].round(2).tolist()
-    changes, events = np.flatnonzero(np.diff(path, prepend=-1, append=-1)), []
-    for first, stop in pairwise(changes):
-        if (label := path[first]) < len(labeller.classes):
+    events = []
+    for first, stop in _runs(path):
+        if (label := path[first]) != none:
             own = likelihoods[first:stop, label]
             sure, example = (
                 float(np.median(own)),
@@ -123,7 +134,7 @@ def find_events(
                     borders[first],
                     borders[stop],
                     round(sure, 3),
-                    judge.doubtful(label, sure),
+                    judge.doubtful(label, sure) or bool(firm[first] == none),
                     example,
                 )
             )

@@ -112,7 +112,7 @@ class Judge:
         if trust.false_rejections:
             notes.append(
                 f"About {trust.false_rejections:.0f}% of footage like the examples is expected to "
-                "be wrongly called `none`, and more of footage from other cameras or places."
+                "be wrongly called none, and more of footage from other cameras or places."
             )
         if trust.false_rejections is None:
             cause = "one example a class" if trust.examples else "class names alone"

@@ -20,7 +20,9 @@ def _build(params: DownloadParams) -> Manifest:
     def embed(clips: Sequence[Clip]) -> Meanings:
         with tempfile.TemporaryDirectory() as folder:
             weights = resolve(params.encoder, "text")
-            return class_meanings(clips, weights, params.embed, Path(folder, "classes.h5"))
+            return class_meanings(
+                clips, weights, params.embed, Path(folder, "classes.h5"), optional=True
+            )
 
     builders = {
         "demo": lambda: Manifest("demo"),
