@@ -25,7 +25,8 @@ sample:
 
 # Which classes are for training, validation and testing.
 #   method   auto (as listed, if that parts the classes; else random), random, column, standard,
-#            semantic (by meaning; needs `encoder`) or official (the same classes on both sides)
+#            semantic (by meaning; needs `encoder`), official (the same classes on both sides)
+#            or none (all are test classes)
 #   classes  the three counts for a random or semantic split; null chooses them
 #   lists    your own split lists: a folder, or {train: FILE, val: FILE, test: FILE}
 split:

@@ -21,6 +21,7 @@ PARTS = {
     "training": lambda *_: training.run(),
     "scoring": lambda *_: scoring.run(),
     "commands": lambda a, work: commands.run(a.videos, work),
+    "wti": lambda _, work: scale.run_wti(work),
     "scale": lambda _, work: scale.run(work),
 }
 

@@ -87,6 +87,9 @@ def run(work: Path) -> None:
             ]
         )
     print_table(["Step", "25,000 clips", "250,000 clips", "Ratio", "Peak memory"], rows)
+
+
+def run_wti(work: Path) -> None:
     own = timed(sys.executable, __file__, "wti", 20_000, work)
     print(f"WTI, 20,000 clips against 400 classes: {own.seconds:.0f} s, {own.peak_gb:.1f} GB\n")
 

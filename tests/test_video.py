@@ -159,3 +159,12 @@ def test_real_clips_match_a_plain_decode(real_data):
                 Resizer(224)(frame) for frame in by_the_rule(list(container.decode(video=0)))
             ]
         assert (lowshot.sample_frames(path) == expected).all(), path.name
+
+
+@pytest.mark.parametrize("name", ["large.mp4", "large.avi"])
+def test_decoding_on_all_cores_gives_the_same_frames(tmp_path, name):
+    frames = numbered_frames(70).repeat(10, 1).repeat(5, 2)
+    path = write_video(tmp_path / name, frames, g="20", preset="veryfast")
+    got = sample_clip(path, 16, 224, alone=True).frames
+    assert numbers_in(got) == [int((i + 0.5) * 70 / 16) for i in range(16)]
+    assert (got == sample_clip(path, 16, 224).frames).all()

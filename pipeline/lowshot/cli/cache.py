@@ -27,7 +27,9 @@ def info() -> None:
     for held in holdings():
         recipe = held.recipe
         what = f"{held.rows} texts"
-        if recipe.get("kind") != "text":
+        if "rate" in recipe:
+            what = f"{held.rows * recipe['frames']} frames of recordings"
+        elif recipe.get("kind") != "text":
             what = f"{held.rows} clips, {recipe.get('frames')} frames, "
             what += recipe.get("precision", "keypoints") + ", augmented" * ("view" in recipe)
         print(f"  {recipe.get('model')}: {what}, {_megabytes(held.bytes)} in {held.shards} shards")

@@ -39,6 +39,8 @@ class OpenVinoRuntime:
         self._idle: queue.SimpleQueue[ov.InferRequest] = queue.SimpleQueue()
         for _ in range(self.streams):
             self._idle.put(compiled.create_infer_request())
+        # OpenVINO's binding deadlocks if two threads make its first call with an array at once.
+        self.infer(np.zeros((self.size, self.size, 3), np.uint8))
 
     def infer(self, frame: np.ndarray) -> np.ndarray:
         request = self._idle.get()

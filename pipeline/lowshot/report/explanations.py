@@ -85,7 +85,12 @@ def _explained(
             for key, value in arrays.items()
             if key.startswith(prefix)
         }
-        yield clip, f"{clip.clip_id[-60:]}: {verdict}", found, own["tokens"]
+        yield (
+            clip,
+            f"{short(clip.clip_id.rpartition('/')[2])}: {short(clip.label)}, {verdict}",
+            found,
+            own["tokens"],
+        )
 
 
 def _weights_picture(study: Study, row: Classified) -> Picture:
@@ -181,7 +186,7 @@ def _heat_picture(study: Study, row: Classified) -> Picture:
         reach = np.abs(heat).max()
         axes.imshow(heat, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
         axes.set_yticks(range(len(heat)), joint_names(len(heat)), size=7)
-        axes.set_title(title.rpartition("/")[2].replace(": ", "\n"), size=8)
+        axes.set_title(title.replace(": ", "\n"), size=8)
         axes.set_xlabel("Frame")
     note = "Class activation maps of a test clip's first person. Red speaks for the true class."
     return picture(

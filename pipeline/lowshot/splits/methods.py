@@ -18,7 +18,7 @@ from lowshot.splits.semantic import Meanings, distance_table, semantic_classes
 
 
 class SplitParams(Section):
-    method: Literal["auto", "random", "column", "standard", "semantic", "official"] = "auto"
+    method: Literal["auto", "random", "column", "standard", "semantic", "official", "none"] = "auto"
     classes: Annotated[list[Natural], Field(min_length=3, max_length=3)] | None = None
     seed: Annotated[Natural, Field(lt=2**32)] = 0
     lists: str | dict[Literal["train", "val", "test"], str] | None = None
@@ -92,6 +92,8 @@ def _part(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Spl
             "column, from split.lists, or from download.official_split."
         )
 
+    if method == "none":
+        return by_class(clips, dict.fromkeys(labels, "test"), "as split.method is none")
     if method == "official":
         return _official(marked)
     if method == "column":

@@ -13,11 +13,18 @@ from lowshot.video.pictures import Resizer
 from lowshot.video.timeline import Timeline, UnusableVideoError, open_video, seconds
 
 MAX_BAD_PACKETS = 0.05
+_THREADED_FROM = 640 * 480  # pixels
 
 
-def _stream(container: InputContainer, timeline: Timeline) -> tuple[VideoStream, float]:
+def _stream(
+    container: InputContainer, timeline: Timeline, alone: bool
+) -> tuple[VideoStream, float]:
     stream = cast(VideoStream, container.streams[timeline.stream])
-    stream.codec_context.thread_count = 1
+    # Files are usually decoded side by side, and small frames are not worth sharing out.
+    if alone and stream.width * stream.height >= _THREADED_FROM:
+        stream.codec_context.thread_type = "AUTO"
+    else:
+        stream.codec_context.thread_count = 1
     return stream, float(stream.sample_aspect_ratio or 1)
 
 
@@ -38,7 +45,7 @@ def _runs(needed: np.ndarray) -> Iterator[tuple[int, int]]:
 
 
 def decode_indexed(
-    path: Path, timeline: Timeline, indices: np.ndarray, resize: Resizer
+    path: Path, timeline: Timeline, indices: np.ndarray, resize: Resizer, alone: bool
 ) -> dict[int, np.ndarray]:
     """The pictures of those of the frames `indices` that came out under the expected timestamp."""
     positions = timeline.shown[indices]
@@ -46,7 +53,7 @@ def decode_indexed(
     runs = list(_runs(_needed_packets(timeline, positions)))
     pictures = {}
     with open_video(path) as container:
-        stream, aspect = _stream(container, timeline)
+        stream, aspect = _stream(container, timeline, alone)
         codec = stream.codec_context
         # dav1d reads this option once, when it opens.
         can_skip = codec.codec.canonical_name != "av1"
@@ -80,7 +87,7 @@ def decode_indexed(
 
 
 def decode_in_order(
-    path: Path, timeline: Timeline, indices: np.ndarray, resize: Resizer
+    path: Path, timeline: Timeline, indices: np.ndarray, resize: Resizer, alone: bool
 ) -> tuple[dict[int, np.ndarray], np.ndarray]:
     """The pictures of the frames `indices`, and the times of all frames that the decoder gives."""
     wanted = set(indices.tolist())
@@ -88,7 +95,7 @@ def decode_in_order(
     stamps: list[int | None] = []
     bad = 0
     with open_video(path) as container:
-        stream, aspect = _stream(container, timeline)
+        stream, aspect = _stream(container, timeline, alone)
         for packet in container.demux(stream):
             try:
                 frames = packet.decode()

@@ -75,8 +75,12 @@ def sample_clip(
     end_s: float | None = None,
     shape: Shape = "square",
     min_rate: float = 0.0,
+    alone: bool = False,
 ) -> Sample:
-    """Sample a video or a span of it. Raises `UnusableVideoError`, with the cause, if it cannot."""
+    """Sample a video or a span of it. Raises `UnusableVideoError`, with the cause, if it cannot.
+
+    A file that is decoded `alone` may use all cores.
+    """
     if count < 1 or size < 1:
         raise LowshotError(f"count and size must be at least 1, but are {count} and {size}.")
 
@@ -87,7 +91,7 @@ def sample_clip(
         resize = Resizer(size, shape)
         if path.is_dir():
             return _from_folder(path, choose, resize)
-        return _from_video(path, choose, resize, end_s)
+        return _from_video(path, choose, resize, end_s, alone)
     except av.InvalidDataError:
         cause = "the file is not a video, or is cut short before its index"
     except (av.FFmpegError, OSError) as error:
@@ -104,7 +108,9 @@ def _from_folder(path: Path, choose: Choice, resize: Resizer) -> Sample:
     return Sample(np.stack(pictures), times_s[indices], resize.scale)
 
 
-def _from_video(path: Path, choose: Choice, resize: Resizer, end_s: float | None) -> Sample:
+def _from_video(
+    path: Path, choose: Choice, resize: Resizer, end_s: float | None, alone: bool
+) -> Sample:
     timeline = read_timeline(path)
     times_s = timeline.times_s
     length_s = times_s[-1] + timeline.frame_s if len(times_s) else 0.0
@@ -112,13 +118,13 @@ def _from_video(path: Path, choose: Choice, resize: Resizer, end_s: float | None
         raise UnusableVideoError(path, timeline.cut)
 
     indices = choose(times_s, timeline.frame_s)
-    pictures = decode_indexed(path, timeline, indices, resize) if timeline.reliable else {}
+    pictures = decode_indexed(path, timeline, indices, resize, alone) if timeline.reliable else {}
     if not pictures.keys() >= set(indices.tolist()):
         # The packets only suggest the frame count. If it was wrong, choose and decode again.
-        pictures, times_s = decode_in_order(path, timeline, indices, resize)
+        pictures, times_s = decode_in_order(path, timeline, indices, resize, alone)
         indices = choose(times_s, timeline.frame_s)
         if not pictures.keys() >= set(indices.tolist()):
-            pictures, _ = decode_in_order(path, timeline, indices, resize)
+            pictures, _ = decode_in_order(path, timeline, indices, resize, alone)
     return Sample(
         np.stack([pictures[index] for index in indices.tolist()]), times_s[indices], resize.scale
     )
@@ -126,4 +132,4 @@ def _from_video(path: Path, choose: Choice, resize: Resizer, end_s: float | None
 
 def sample_frames(path: str | Path, count: int = 16, size: int = 224) -> np.ndarray:
     """Evenly spaced frames of a video: uint8 RGB of shape (count, size, size, 3), upright."""
-    return sample_clip(Path(path), count, size).frames
+    return sample_clip(Path(path), count, size, alone=True).frames

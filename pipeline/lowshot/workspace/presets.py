@@ -47,7 +47,7 @@ def _as_param(videos: Path, workspace: Path) -> tuple[str, Path | None]:
     return f"data/{absolute.name}", absolute
 
 
-def _has_base_classes(videos: Path) -> bool:
+def _has_base_classes(videos: Path, parts_classes: bool) -> bool:
     """Also says what will be done with the user's videos."""
     clips = list_clips(videos)
     if len(labels := {clip.label for clip in clips} - {""}) < 2:
@@ -62,7 +62,7 @@ def _has_base_classes(videos: Path) -> bool:
             f"{MIN_CLASSES_TO_TRAIN} classes, and are left out."
         )
         return False
-    if not any(clip.split for clip in clips):
+    if parts_classes and not any(clip.split for clip in clips):
         found += " {} are for training, {} for validation and {} for testing.".format(
             *default_sizes(len(labels))
         )
@@ -89,7 +89,7 @@ def render_preset(
     param, place = ingest and ingest["videos"], videos
     if videos and param in (None, "VIDEOS"):
         files = files if param else ["folder", *files]
-        if not _has_base_classes(videos) and name in ("folder", "paper"):
+        if not _has_base_classes(videos, "abnormal" not in files) and name in ("folder", "paper"):
             files = ["plain", "folder", "untrained"]
         param, place = _as_param(videos, workspace)
     elif videos and videos.is_file():

@@ -1,7 +1,5 @@
 split:
-  method: auto
-  classes: null
-  seed: 0
+  method: none
 features:
   rgb: {model: resnet18}
   pixels: {model: pixels}
