@@ -131,8 +131,8 @@ def test_a_text_does_not_depend_on_its_batch(which, request):
         encoder.encode(["run"]),
         encoder.encode(["run", "a much longer text"]),
     )
-    np.testing.assert_allclose(alone[0], beside[0], atol=1e-5)
-    assert cosines(alone[0], other[0]) < 0.999
+    np.testing.assert_allclose(alone.vectors, beside.vectors, atol=1e-5)
+    assert cosines(alone.vectors[0], other.vectors[0]) < 0.999
 
 
 @pytest.mark.parametrize(
@@ -193,4 +193,4 @@ def test_siglip2_text_matches_its_documented_use():
     with torch.no_grad():
         expected = transformers.SiglipTextModel.from_pretrained(folder)(input_ids=ids).pooler_output
     (got,) = TextEncoder(weights).encode(["A photo of Archery."])
-    np.testing.assert_allclose(got[0], expected[0], atol=1e-3)
+    np.testing.assert_allclose(got.vectors[0], expected[0], atol=1e-3)

@@ -62,7 +62,7 @@ def few_classes(dataset):
 
 
 def table(space, slug):
-    return (space.path / f"reports/tables/{slug}.csv").read_text()
+    return (space.path / f"reports/tables/{slug}.csv").read_text("utf-8-sig")
 
 
 def test_hmdb51_gives_the_papers_tables(host, video, workspace, tiny_clip, tiny_bert):

@@ -32,8 +32,8 @@ def test_a_mapped_fasttext_model_matches_gensims_loaded_one(name):
     loaded = load_facebook_vectors(datapath(name))
     words = [*list(filter(str.isalpha, loaded.index_to_key))[:20], "powerbocking", "ночь"]
     got = encode(datapath(name), *words, f"{words[0]}, {words[-1]}")
-    np.testing.assert_allclose(np.vstack(got[:-1]), loaded[words], atol=1e-6)
-    np.testing.assert_allclose(got[-1][0], loaded[[words[0], words[-1]]].mean(0), atol=1e-6)
+    np.testing.assert_allclose([own.vectors[0] for own in got[:-1]], loaded[words], atol=1e-6)
+    np.testing.assert_allclose(got[-1].vectors[0], loaded[[words[0], words[-1]]].mean(0), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_word_vector_formats_within_a_word_limit(tmp_path, monkeypatch, name, co
     monkeypatch.setattr(word_vectors, "MAX_WORDS", 2)
     (tmp_path / name).write_bytes(content)
     known, beyond = encode(tmp_path / name, "Kick the ball", "rare")
-    assert (known.tolist(), beyond) == ([[2, -1]], None)
+    assert (known.vectors[0].tolist(), beyond) == ([2, -1], None)
 
 
 def test_word2vec_by_name_and_a_class_with_no_known_word(host, cache, tmp_path):
