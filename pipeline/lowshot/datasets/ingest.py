@@ -1,7 +1,9 @@
 """Keeping a workspace's clip table current, also where the videos are absent."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
@@ -39,6 +41,14 @@ def _kept(params: IngestParams, videos: Path, listed: list[Clip], table: Path) -
     return [replace(clip, sha256=hashes.get(clip.path, "")) for clip in listed] or clips
 
 
+def _holds(table: Path, clips: list[Clip], about: dict[str, Any]) -> bool:
+    """This stage runs every time, and reading is much quicker than a first write."""
+    with suppress(OSError, LowshotError, KeyError):
+        columns, stored = read_table(table)
+        return stored.items() >= about.items() and clips_of(columns) == clips
+    return False
+
+
 def ingest(params: IngestParams, videos: Path, manifest: Manifest, table: Path) -> None:
     found = list_clips(videos) if videos.exists() else []
     clips = with_hashes(manifest.annotate(found), root_of(videos)) if found else []
@@ -65,6 +75,7 @@ def ingest(params: IngestParams, videos: Path, manifest: Manifest, table: Path) 
         "videos": Path(params.videos).name,
         "videos_hash": hash_value(params.videos),
     }
-    write_clips(table, clips, about)
+    if not _holds(table, clips, about):
+        write_clips(table, clips, about)
     classes, groups = {clip.label for clip in clips}, {clip.group for clip in clips}
     say(f"{len(clips)} clips, {len(classes)} classes, {len(groups)} source groups.")
