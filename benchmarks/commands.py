@@ -42,29 +42,10 @@ def run(videos: Path, work: Path) -> None:
     params = YAML().load(space / "params.yaml")
     params["features"]["siglip2"]["frames"] = 1
     YAML().dump(params, space / "params.yaml")
-    timed(
-        "lowshot",
-        "extract",
-        videos.absolute(),
-        "--encoder",
-        "siglip2",
-        "--frames",
-        1,
-        "--out",
-        work / "warm.h5",
-    )
+    extract = ["lowshot", "extract", videos.absolute(), "--encoder", "siglip2", "--frames", 1]
+    extract += ["--out", "f.h5"]
+    timed(*extract, cwd=space)
     stages(space)
-    extract = [
-        "lowshot",
-        "extract",
-        videos.absolute(),
-        "--encoder",
-        "siglip2",
-        "--frames",
-        1,
-        "--out",
-        "f.h5",
-    ]
     commands = {
         "`dvc repro` with nothing changed": ["dvc", "repro"],
         "`lowshot extract`, all cached": extract,

@@ -1,7 +1,7 @@
 """Training and testing an entry of `classifiers` on all classes at once."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -190,7 +190,7 @@ def classify(
     }
     if entry.test_on:
         about["other"] = _test_on(
-            name, heads[:-1], pool, seeds, clips, features, text, Path(entry.test_on), arrays
+            name, heads[:-1], pool, seeds, inputs, features, text, Path(entry.test_on), arrays
         )
     return Results(about, arrays)
 
@@ -200,25 +200,25 @@ def _test_on(
     heads: list[Head],
     pool: Pool,
     seeds: list[int],
-    clips: list[Clip],
+    inputs: Callable[[int], Inputs],
     features: Features,
     text: Features,
     path: Path,
     arrays: dict[str, np.ndarray],
 ) -> dict[str, Any]:
     """Learn from all the clips here, and test on another dataset's feature file."""
-    other, rows = load_features(path.expanduser()), np.arange(len(clips))
+    other = load_features(path.expanduser())
 
     def run(job: _Job, advance: Advance) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
         head = heads[job.variant]
-        own = load_inputs(head, clips, features, text, training=True)
+        own = inputs(job.variant)
         fitted = _fit(head, own, pool, job, advance) if head.trains else Fitted()
         there = joined_with(head, own, pool.classes, job.fold.examples, features, other, text)
         return *_test(
             head, there.inputs, fitted, there.examples, there.rows, there.labels
         ), there.about
 
-    folds = [Fold(seed, 0, list(pool.members), rows[:0]) for seed in seeds]
+    folds = [Fold(seed, 0, list(pool.members), np.arange(0)) for seed in seeds]
     jobs = [_Job(number, "all", fold) for number in range(len(heads)) for fold in folds]
     done = list(side_by_side(f"{name}, on {path.name}", run, jobs, uses_torch=heads[0].trains))
     for number in range(len(heads)):

@@ -74,6 +74,5 @@ def refuse_seen(trained_on: Sequence[str], classes: Sequence[str], test: str) ->
     if seen := [name for name in classes if same_name(name) in known]:
         raise LowshotError(
             f"the encoder was fine-tuned on the classes {some(seen)}, so {test} on them would be "
-            "no "
-            "fair test. Use a frozen encoder, or one tuned on other classes."
+            "no fair test. Use a frozen encoder, or one tuned on other classes."
         )

@@ -61,10 +61,10 @@ class _Worker:
         try:
             for clip, rows in self._outcomes([Clip(**json.loads(own)) for own in batch["clip"]]):
                 if isinstance(rows, str):
-                    own = {"cause": rows}
+                    own: dict[str, Any] = {"cause": rows}
                 else:
                     own = {
-                        "times": json.dumps(rows[0].timestamps_s.tolist()),
+                        "times": rows[0].timestamps_s.tolist(),
                         "runtime": rows[0].runtime,
                     }
                 about.append(json.dumps({"clip": asdict(clip), **own}))
@@ -163,7 +163,7 @@ def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outc
                     features = np.frombuffer(own["values"], "<f2").reshape(loop.params.frames, -1)
                     yield (
                         Clip(**about["clip"]),
-                        [Row(features, np.array(json.loads(about["times"])), about["runtime"])],
+                        [Row(features, np.array(about["times"]), about["runtime"])],
                     )
         except ray.exceptions.RayError as error:
             raise LowshotError(
