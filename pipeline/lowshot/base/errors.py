@@ -1,6 +1,7 @@
 """Errors that the user can mend, and how a program ends on one."""
 
 import difflib
+import gc
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -33,6 +34,9 @@ def first_line(error: BaseException) -> str:
 @contextmanager
 def clean_exit() -> Iterator[None]:
     """End with one message and a non-zero status, not a traceback, on what is not our bug."""
+    # Importing PyTorch makes a million lasting objects. Searching them for cycles, again and again
+    # and once more at exit, takes seconds.
+    gc.set_threshold(100_000)
     try:
         yield
     except LowshotError as error:
@@ -43,3 +47,5 @@ def clean_exit() -> Iterator[None]:
     except KeyboardInterrupt:
         print("Interrupted. Finished work is kept.", file=sys.stderr)
         sys.exit(130)
+    finally:
+        gc.freeze()

@@ -1,6 +1,7 @@
 """Calling functions in processes of their own, so that a crash or a hang costs only that call."""
 
 import atexit
+import importlib
 import os
 import pickle
 import queue
@@ -25,11 +26,12 @@ class CrashError(Exception):
         self.hung = hung
 
 
-def serve() -> None:
+def serve(module: str) -> None:
     """Pickles pass only through the pipes between a process and its own child."""
     end_with_parent()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Nothing that a library prints may get into them.
+    importlib.import_module(module)
     with suppress(EOFError, BrokenPipeError):
         while True:
             folder, call = pickle.load(sys.stdin.buffer)
@@ -42,19 +44,32 @@ def serve() -> None:
             answers.flush()
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start(module: str = __name__) -> "subprocess.Popen[bytes]":
     source = str(Path(__file__).resolve().parents[2])
-    code = f"import sys; sys.path.insert(0, {source!r}); from {__name__} import serve; serve()"
-    return subprocess.Popen(
+    code = f"import sys; sys.path.insert(0, {source!r}); from {__name__} import serve; "
+    code += f"serve({module!r})"
+    process = subprocess.Popen(
         [sys.executable, "-P", "-c", code],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,  # Ctrl-C is for the parent, and must not look like a crash.
     )
+    if sys.platform == "linux" and process.stdout:
+        import fcntl
+
+        with suppress(OSError):  # With fewer reads, readers take the GIL less often.
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, 256 << 10)
+    return process
 
 
 _idle: "queue.LifoQueue[subprocess.Popen[bytes]]" = queue.LifoQueue()
+
+
+def start_ahead(count: int, module: str) -> None:
+    """Have `count` idle processes, which import `module` while the caller does other work."""
+    for _ in range(count - _idle.qsize()):
+        _idle.put(_start(module))
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

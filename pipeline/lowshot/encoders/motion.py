@@ -35,6 +35,7 @@ class MotionRuntime:
                 if path.suffix == ".safetensors"
                 else torch.load(path, "cpu", weights_only=True)
             )
+        torch.backends.cudnn.allow_tf32 = False  # On by default, and not fp32.
         self.body = torch.nn.Sequential(*list(model.children())[:-2]).eval().to(device)
         self.frames, self.device, self.name = (
             frames,

@@ -42,9 +42,11 @@ def open_runtime(weights: Weights, precision: Precision, frames: int = 1) -> Run
 
         if runtime := open_converted(weights):
             return runtime
-    from lowshot.encoders.torch_runtime import Replicas, TorchRuntime
+    from lowshot.encoders.torch_runtime import Replicas, TorchRuntime, wake
     from lowshot.encoders.visual_model import load_frame_encoder
 
+    if device != "cpu":
+        wake(device)
     half = precision == "fast" and device != "cpu"
     runtimes = [TorchRuntime(load_frame_encoder(weights), own, half=half) for own in all_of(device)]
     return runtimes[0] if len(runtimes) == 1 else Replicas(runtimes)

@@ -7,7 +7,8 @@ from pathlib import Path
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.hashes import hash_content, stamp
-from lowshot.base.isolation import CrashError, isolated
+from lowshot.base.isolation import CrashError, isolated, start_ahead
+from lowshot.base.threads import worker_count
 from lowshot.datasets.clips import Clip, Key
 from lowshot.video.pictures import Shape
 from lowshot.video.sampling import Sample, sample_clip
@@ -26,6 +27,10 @@ _DECODER = "the decoder"
 def may_pass(cause: str) -> bool:
     """Whether the machine may be at fault, and not the file."""
     return cause.startswith((_DECODER, "the file cannot be read"))
+
+
+def start_decoders(clips: int) -> None:
+    start_ahead(min(clips, worker_count()), sample_clip.__module__)
 
 
 class ClipReader:

@@ -16,6 +16,7 @@ from lowshot.encoders.runtime import Runtime, open_runtime
 from lowshot.extraction.filling import Work, fill_and_write
 from lowshot.extraction.loop import Loop, Outcome
 from lowshot.extraction.params import VisualParams
+from lowshot.extraction.reading import start_decoders
 from lowshot.store.cache import Cache
 from lowshot.store.feature_file import join_views
 
@@ -77,6 +78,7 @@ def _encode(
 
         with progress(title, len(clips), "clips") as advance, work.timed("ray"):
             return _store(on_ray(loop, clips, own.weights), [cache], work, advance)
+    start_decoders(len(clips))
     work.gflops = own.runtime.gflops * own.params.frames
     first = _FIRST_CLIPS * worker_count() if others else len(clips)
     with progress(title, len(clips), "clips") as advance, work.timed(own.runtime.name):
