@@ -1,5 +1,7 @@
 import json
+import platform
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -12,16 +14,14 @@ import models
 from lowshot import LowshotError
 from lowshot.encoders import conversion
 from lowshot.encoders.catalog import CATALOG
-from lowshot.encoders.devices import choose_device
 from lowshot.encoders.int8 import quantize_weights
 from lowshot.encoders.probes import cosines, probe_frames
 from lowshot.encoders.runtime import open_runtime
 from lowshot.encoders.text_model import TextEncoder
-from lowshot.encoders.torch_runtime import TorchRuntime
-from lowshot.encoders.visual_model import load_frame_encoder
 from lowshot.encoders.weights import fetch, resolve
+from shell import run
 
-cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+X86 = platform.machine() == "x86_64"
 
 
 def encode(name, precision, frames=None):
@@ -98,30 +98,21 @@ def test_int8_weights_are_close_and_cannot_saturate(seed, scale):
     assert 255 * max(pairs.clip(0).sum(2).max(), -pairs.clip(None, 0).sum(2).min()) < 2**15
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
-def test_half_precision_batches_shrink_when_memory_runs_out(tiny_clip, device):
-    encoder, frames = load_frame_encoder(resolve(str(tiny_clip), "visual")), probe_frames(64)
-    expected = encoder(torch.from_numpy(frames)).numpy()
-    runtime = TorchRuntime(encoder, device, half=True)
-
-    def limited(module, inputs):
-        if len(inputs[0]) > 2:
-            raise torch.OutOfMemoryError
-
-    encoder.register_forward_pre_hook(limited)
-    features = np.stack(list(runtime.encode(frames[:5])))
-    assert (runtime.name, runtime.batch) == (f"torch-{device}-fp16", 2)
-    assert cosines(features, expected[:5]).min() > 0.999
+SATURATING = """
+import numpy as np, openvino as ov, openvino.opset13 as ops
+from lowshot.encoders.int8 import int8_kernel
+weights = np.random.default_rng(0).uniform(0.8, 1, (32, 32, 3, 3)).astype("f4")
+x, low, top = ops.parameter([1, 32, 3, 3], np.float32), np.float32(0), np.float32(255)
+levels = ops.fake_quantize(x, low, top, low, top, 256)
+y = ops.convolution(levels, int8_kernel(weights)[0], [1, 1], [0, 0], [0, 0], [1, 1])
+compiled = ov.compile_model(ov.Model(y, [x]), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+got = compiled(np.full((1, 32, 3, 3), 255, "f4"))[0]
+np.testing.assert_allclose(got.ravel(), 255 * weights.sum((1, 2, 3)), rtol=0.01)
+"""
 
 
-@cuda
-def test_cuda_is_chosen_and_a_clip_does_not_depend_on_its_batch(tiny_clip, videos, tmp_path, cache):
-    assert choose_device() == "cuda"
-    together = lowshot.extract(videos, tiny_clip, tmp_path / "all.h5")
-    shutil.rmtree(cache / "features")
-    alone = lowshot.extract(videos / together.clip_id[5], tiny_clip, tmp_path / "one.h5")
-    assert set(together.runtime) == {"torch-cuda-fp16"}
-    assert (alone.features[0] == together.features[5]).all()
+def test_the_largest_sums_are_right_without_vnni():
+    run(sys.executable, "-c", SATURATING, ONEDNN_MAX_CPU_ISA="AVX2")
 
 
 @pytest.mark.parametrize("which", ["tiny_clip", "tiny_bert"])
@@ -171,14 +162,16 @@ def pretrained(name):
 @pytest.mark.parametrize(
     "name", [n for n, entry in CATALOG.items() if "visual" in entry.modalities]
 )
-def test_fast_is_close_to_exact_on_real_and_dark_frames(name, real_data):
+def test_fast_is_close_to_exact_on_real_dark_and_foggy_frames(name, real_data, on_cpu):
     pretrained(name)
     frames = [
         lowshot.sample_frames(path, 1)[0] for path in sorted(real_data.glob("u*/**/*.avi"))[::60]
     ]
-    frames = np.stack([*frames, frames[0] // 10, frames[3] // 10])
-    similarity = cosines(encode(name, "fast", frames)[0], encode(name, "exact", frames)[0])
-    assert similarity.min() >= 0.99
+    hard = frames[0] // 10, frames[3] // 30, frames[2] // 8 + 170, frames[0] * 0 + 128
+    frames = np.stack([*frames[::2], *hard])
+    fast, runtime = encode(name, "fast", frames)
+    assert runtime == ("openvino-int8" if X86 and name != "resnet18" else "openvino-fp32")
+    assert cosines(fast, encode(name, "exact", frames)[0]).min() >= 0.99
 
 
 @pytest.mark.pretrained

@@ -10,9 +10,10 @@ import numpy as np
 import openvino as ov
 import torch
 
-from lowshot.encoders.catalog import Weights
-from lowshot.encoders.graph import simplify_gelu, skip_unread_tokens
+from lowshot.encoders.catalog import CATALOG, Weights
+from lowshot.encoders.graph import pool_first, simplify_gelu, skip_unread_tokens
 from lowshot.encoders.int8 import quantize_linear_layers
+from lowshot.encoders.int8_convolutions import quantize_convolutions
 from lowshot.encoders.probes import faithful, probe_frames
 from lowshot.encoders.visual_model import load_frame_encoder
 
@@ -22,6 +23,8 @@ class Converter:
         self.encoder = load_frame_encoder(weights)
         # The check below compares features by their cosine, which would miss a shifted box.
         self.quantizes = weights.family != "detector"
+        # Fixed ranges are used only for the weights on which real footage has borne them out.
+        self.has_ranges = weights.revision == CATALOG["densenet201"].revision
         self.probes = probe_frames(self.encoder.size)
         self.exact = self.encoder(torch.from_numpy(self.probes)).numpy()
 
@@ -38,9 +41,14 @@ class Converter:
         except Exception:  # Not every architecture can be traced; PyTorch runs those.
             return
         skip_unread_tokens(model)
+        pool_first(model)
         if self.quantizes and platform.machine().lower() in {"x86_64", "amd64"}:
             quantized = model.clone()
-            if quantize_linear_layers(quantized):
+            if (
+                quantize_convolutions(quantized, self.encoder)
+                if self.has_ranges
+                else quantize_linear_layers(quantized)
+            ):
                 simplify_gelu(quantized)
                 yield "openvino-int8", quantized
         yield "openvino-fp32", model

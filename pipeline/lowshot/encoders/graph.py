@@ -1,4 +1,4 @@
-"""Rewrites of an OpenVINO graph that save work in vision transformers."""
+"""Rewrites of an OpenVINO graph that save work and keep its result."""
 
 import numpy as np
 import openvino as ov
@@ -51,6 +51,25 @@ def skip_unread_tokens(model: ov.Model) -> None:
             if source.get_node().get_name() not in tail and shape_of(source)[:-1] == shape[:-1]:
                 port.replace_source_output(ops.slice(source, [0], [1], [1], [1]).output(0))
         model.validate_nodes_and_infer_types()
+
+
+def pool_first(model: ov.Model) -> None:
+    """An average after a 1 x 1 convolution equals one before it, which leaves fewer pixels."""
+    for pool in model.get_ordered_ops():
+        if pool.get_type_name() != "AvgPool":
+            continue
+        conv = pool.input_value(0).get_node()
+        if (
+            conv.get_type_name() == "Convolution"
+            and shape_of(conv.input_value(1))[2:] == [1, 1]
+            and shape_of(conv.input_value(0))[2:] == shape_of(conv.output(0))[2:]
+            and len(conv.output(0).get_target_inputs()) == 1
+        ):
+            for reader in pool.output(0).get_target_inputs():
+                reader.replace_source_output(conv.output(0))
+            pool.input(0).replace_source_output(conv.input_value(0))
+            conv.input(0).replace_source_output(pool.output(0))
+    model.validate_nodes_and_infer_types()
 
 
 def simplify_gelu(model: ov.Model) -> None:
