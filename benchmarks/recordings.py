@@ -1,20 +1,11 @@
 """Sampling frames beside decord, and `find` on long recordings."""
 
-from itertools import chain, cycle, islice
 from pathlib import Path
 
 import lowshot
-from extraction import spread
-from footage import RATE, frames_of, repeated, write_video
+from footage import in_full_hd, minutes_of, some_clips, spread
 from lowshot.video.timeline import _read_timeline
 from timing import best_of, print_table, timed
-
-
-def _minutes(videos: Path, minutes: int, work: Path) -> Path:
-    if not (minute := work / "minute.mp4").exists():
-        frames = chain.from_iterable(map(frames_of, cycle(sorted(videos.glob("*/*"))[::7])))
-        write_video(minute, islice(frames, 60 * RATE))
-    return repeated(minute, minutes, work / f"{minutes}-minutes.mp4")
 
 
 def sampling(videos: Path, work: Path) -> None:
@@ -28,11 +19,11 @@ def sampling(videos: Path, work: Path) -> None:
         _read_timeline.cache_clear()
         lowshot.sample_frames(path)
 
-    clips, rows = sorted(videos.glob("*/*")), []
+    rows = []
     inputs = {
-        "the dataset's clips": clips[:: max(len(clips) // 30, 1)],
-        "1080p H.264": [write_video(work / "large.mp4", frames_of(clips[0], 1920, 1080))],
-        "10 minutes of 240p H.264": [_minutes(videos, 10, work)],
+        "The dataset's clips": some_clips(videos, 24),
+        "1080p H.264": sorted(in_full_hd(videos, 12, work).glob("*/*")),
+        "10 minutes of 240p H.264": [minutes_of(videos, 10, work)],
     }
     for name, paths in inputs.items():
         a, b = (
@@ -50,7 +41,7 @@ def find(videos: Path, work: Path) -> None:
         teach = ["--examples", examples, "--encoder", encoder, "--out", work / "found.csv"]
         timed("lowshot", "label", examples, *teach)  # Converts the model, and caches the examples.
         for minutes in lengths:
-            own = timed("lowshot", "find", _minutes(videos, minutes, work), *teach)
+            own = timed("lowshot", "find", minutes_of(videos, minutes, work), *teach)
             rows.append(
                 [
                     f"{minutes} minutes",

@@ -8,19 +8,23 @@ from pathlib import Path
 import commands
 import designs
 import extraction
+import fidelity
 import recordings
 import scale
 import scoring
 import training
+from timing import write_tables
 
 PARTS = {
-    "extraction": lambda a, work: extraction.run(a.videos, a.clips, a.checked, a.encoders, work),
-    "designs": lambda a, _: designs.run(a.videos, 6),
-    "sampling": lambda a, work: recordings.sampling(a.videos, work),
-    "find": lambda a, work: recordings.find(a.videos, work),
+    "extraction": lambda a, work: extraction.run(a.videos[0], a.clips, a.encoders, work),
+    "large": lambda a, work: extraction.run_large(a.videos[0], a.encoders, work),
+    "fidelity": lambda a, work: fidelity.run(a.videos, a.encoders, a.cache, work),
+    "designs": lambda a, _: designs.run(a.videos[0], 6),
+    "sampling": lambda a, work: recordings.sampling(a.videos[0], work),
+    "find": lambda a, work: recordings.find(a.videos[0], work),
     "training": lambda *_: training.run(),
     "scoring": lambda *_: scoring.run(),
-    "commands": lambda a, work: commands.run(a.videos, work),
+    "commands": lambda a, work: commands.run(a.videos[0], work),
     "wti": lambda _, work: scale.run_wti(work),
     "scale": lambda _, work: scale.run(work),
 }
@@ -28,18 +32,20 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", type=Path, help="a folder with a subfolder for each class")
-    parser.add_argument("--clips", type=int, default=100, help="whose extraction is timed (100)")
-    parser.add_argument(
-        "--checked", type=int, default=100, help="that are compared with fp32 (100)"
-    )
-    parser.add_argument("--encoders", nargs="+", default=["densenet201", "vit", "siglip2"])
-    parser.add_argument("--only", nargs="+", choices=PARTS)
+    add = parser.add_argument
+    add("videos", type=Path, nargs="+", help="folders of class folders; the first one is timed")
+    add("--clips", type=int, nargs="+", default=[100], help="whose extraction is timed (100)")
+    add("--encoders", nargs="+", default=["densenet201", "vit", "siglip2"])
+    add("--only", nargs="+", choices=PARTS)
+    add("--write", type=Path, metavar="PAGE", help="update this Markdown page's tables")
+    add("--cache", type=Path, help="keeps the exact features of `fidelity` for another run")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LOWSHOT_CACHE"] = str(Path(folder, "cache"))
         for name in asked.only or PARTS:
             PARTS[name](asked, Path(folder))
+            if asked.write:
+                write_tables(asked.write)
 
 
 if __name__ == "__main__":

@@ -91,7 +91,12 @@ def run(work: Path) -> None:
 
 def run_wti(work: Path) -> None:
     own = timed(sys.executable, __file__, "wti", 20_000, work)
-    print(f"WTI, 20,000 clips against 400 classes: {own.seconds:.0f} s, {own.peak_gb:.1f} GB\n")
+    row = [
+        "20,000 clips, 400 classes of 32 tokens",
+        f"{own.seconds:.0f} s",
+        f"{own.peak_gb:.1f} GB",
+    ]
+    print_table(["Scoring with WTI", "Time", "Peak memory"], [row])
 
 
 if __name__ == "__main__":

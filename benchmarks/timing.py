@@ -1,6 +1,7 @@
 """Timing a whole command."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from lowshot.base.files import write_text
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,20 @@ def timed(*command: object, cwd: Path | None = None) -> Timed:
     return Timed(seconds, peak[0] / 1e9)
 
 
+_tables: dict[str, str] = {}  # by their first cell
+
+
 def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
+    lines = [f"| {' | '.join(row)} |\n" for row in (header, *rows)]
+    lines.insert(1, "|---|" + "--:|" * (len(header) - 1) + "\n")
+    _tables[header[0]] = "".join(lines)
+    print(_tables[header[0]], flush=True)
+
+
+def write_tables(page: Path) -> None:
+    """Each table so far replaces the page's table with the same first cell, or is added."""
+    text = page.read_text() if page.exists() else ""
+    for title, table in _tables.items():
+        old = re.search(rf"(?<![^\n])\| {re.escape(title)} \|.*\n\|---.*\n(\|.*\n)*", text)
+        text = text.replace(old[0], table) if old else f"{text}\n{table}"
+    write_text(page, text)
