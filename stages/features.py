@@ -20,8 +20,8 @@ def main(params: Params, name: str, samples: Path, pins: Path, out: Path, cost: 
         for key, own in params.entries("features", VisualParams).items()
         if key != name
     ]
-    clips = read_usable(samples)
-    extract_features(clips, videos_root(params), weights, entry, out, None, others).write(cost)
+    clips, root = read_usable(samples), videos_root(params)
+    extract_features(clips, root, weights, entry, out, None, others, shared=True).write(cost)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from _stage import run
 
-from lowshot.base.files import read_json
+from lowshot.base.records import read_record
 from lowshot.datasets.clips import read_usable
 from lowshot.extraction.params import TextParams
 from lowshot.extraction.text import extract_text, write_no_text
@@ -22,7 +22,7 @@ def main(params: Params, name: str, samples: Path, pins: Path, out: Path) -> Non
             pinned(pins, "text", name),
             entry,
             out,
-            read_json(pins)["text"][name]["other_classes"],
+            read_record(pins)["text"][name]["other_classes"],
         )
 
 

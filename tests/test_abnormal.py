@@ -1,7 +1,11 @@
 """The third paper's branch, on the demo's keypoints."""
 
 import json
+import shutil
 
+import numpy as np
+
+import lowshot
 from lowshot.datasets.demo.generate import generate_demo
 from shell import Workspace, run
 
@@ -59,3 +63,17 @@ def test_the_abnormal_preset_runs_to_its_report(tmp_path, tiny_clip, cache):
         "Which joints and frames",
     ):
         assert part in report
+
+    # What `dvc push` would send holds no frame, and without the cache no frame can be had.
+    pixels = lowshot.load_features(space.path / "artifacts/features/pixels.h5")
+    frames = pixels.features[5]
+    clip = lowshot.sample_frames(videos / pixels.clip_id[5], 2, 112)
+    np.testing.assert_allclose(frames, clip.reshape(2, -1) / 127.5 - 1, atol=1e-3)
+    shared = [path for path in (space.path / ".dvc/cache").rglob("*") if path.is_file()]
+    assert not [path for path in shared if frames[0].tobytes() in path.read_bytes()]
+    shutil.rmtree(cache / "features")
+    again = ["--force", "--single-item"]
+    said = space.repro(*again, "classify@pixels", ok=False)[1]
+    assert "run `dvc repro --force --single-item features@pixels`" in said
+    space.repro(*again, "features@pixels")
+    assert (pixels.features[5] == frames).all()

@@ -12,6 +12,7 @@ import safetensors.numpy
 
 from lowshot.base.errors import LowshotError, first_line
 from lowshot.base.files import atomic
+from lowshot.base.records import check_version
 
 FORMAT_VERSION = 1
 
@@ -36,8 +37,7 @@ def read_arrays(
     try:
         with safetensors.safe_open(path, "numpy") as file:
             about = json.loads((file.metadata() or {})["lowshot"])
-            if about["format_version"] > FORMAT_VERSION:
-                raise LowshotError(f"{path} was written by a newer lowshot. Upgrade to read it.")
+            check_version(path, about["format_version"], FORMAT_VERSION)
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
         if _checksum(arrays) != about["crc32"]:
             raise ValueError("wrong checksum")

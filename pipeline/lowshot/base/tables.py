@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from lowshot.base.errors import LowshotError, first_line
 from lowshot.base.files import atomic
+from lowshot.base.records import check_version
 
 FORMAT_VERSION = 1
 
@@ -33,6 +34,5 @@ def read_table(path: Path) -> tuple[dict[str, list[Any]], dict[str, Any]]:
                 f"{path} is damaged ({first_line(error)}). Restore it with `dvc checkout --force`, "
                 "or delete it and run `dvc repro`."
             ) from None
-    if about["format_version"] > FORMAT_VERSION:
-        raise LowshotError(f"{path} was written by a newer lowshot. Upgrade to read it.")
+    check_version(path, about["format_version"], FORMAT_VERSION)
     return table.to_pydict(), about

@@ -9,6 +9,7 @@ from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, first_line, unknown
 from lowshot.base.files import cache_root, read_json, read_text, write_text
 from lowshot.base.hashes import remembered_hash
+from lowshot.base.records import read_record
 from lowshot.encoders.catalog import ALIASES, CATALOG, FILES, LOCAL, Family, Modality, Weights
 
 # In a fine-tuned encoder's folder: what it was trained on.
@@ -57,7 +58,8 @@ def _local_weights(path: Path, modality: Modality) -> Weights:
         family = "vectors" if path.is_file() else "elmo"
     else:
         raise LowshotError(f"{path} is no model folder: it has no config.json.")
-    tuning = read_json(path / TUNING_RECORD)["tuning"] if (path / TUNING_RECORD).is_file() else None
+    record = path / TUNING_RECORD
+    tuning = read_record(record)["tuning"] if record.is_file() else None
     weights = Weights(path.name, LOCAL + remembered_hash(path), family, tuning)
     remember_place(weights, path)
     return weights

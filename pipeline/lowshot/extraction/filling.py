@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lowshot.base.console import say
-from lowshot.base.files import write_json
+from lowshot.base.records import write_record
 from lowshot.datasets.clips import Clip, Key
 from lowshot.extraction.reading import MISSING, judge_skipped, require_videos
 from lowshot.store.cache import Cache
@@ -34,7 +34,7 @@ class Work:
         """A run that found everything in the cache keeps the figures of the one that did not."""
         if self.clips or not path.exists() or self.recipe not in path.read_text(encoding="utf-8"):
             figures = {key: own for key, own in vars(self).items() if key != "skipped"}
-            write_json(path, {"format_version": 1, **figures})
+            write_record(path, figures)
 
 
 def fill_and_write(

@@ -33,10 +33,11 @@ class Encoder:
     def runtime(self) -> Runtime:
         return open_runtime(self.weights, self.params.precision, self.params.frames)
 
-    def cache(self, view: int = 0) -> Cache:
+    def cache(self, view: int = 0, *, shared: bool = False) -> Cache:
         params = self.params
         recipe = visual_recipe(self.weights, params.frames, params.crop, params.precision)
-        return Cache(recipe | {"view": view, "seed": params.seed} if view else recipe)
+        recipe |= {"view": view, "seed": params.seed} if view else {}
+        return Cache(recipe, withhold=shared and self.weights.family == "pixels")
 
 
 def _store(
@@ -104,15 +105,18 @@ def extract_features(
     out: Path,
     max_skipped: float | None = None,
     others: Sequence[Encoder] = (),
+    *,
+    shared: bool = False,
 ) -> Work:
     """Write the clips' feature file. Videos and the model open only for what is not cached.
 
     Where decoding is the bottleneck, the same frames also fill the caches of the `others`.
+    A `shared` file may be pushed to a remote, and so never holds frames.
     """
     own = Encoder(weights, params)
 
     def write(view: int, path: Path) -> Work:
-        cache = own.cache(view)
+        cache = own.cache(view, shared=shared)
         if path != out:
             cache.adopt(out)
         title = f"{params.model}, view {view}" if view else params.model

@@ -11,8 +11,9 @@ import numpy as np
 from lowshot.base.arrays import read_arrays, write_arrays
 from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import atomic, cache_root, read_json, remove, write_json
+from lowshot.base.files import atomic, cache_root, remove
 from lowshot.base.hashes import hash_value
+from lowshot.base.records import read_record, write_record
 from lowshot.base.schema import parse
 from lowshot.base.threads import ordered_map
 from lowshot.datasets.clips import Clip
@@ -134,7 +135,7 @@ def finetune(
         [_VERSION, weights.revision, settings, [(c.key, c.label) for c in clips]]
     )
     with suppress(OSError, LowshotError):
-        if read_json(out / TUNING_RECORD)["made_from"] == made_from:
+        if read_record(out / TUNING_RECORD)["made_from"] == made_from:
             return
     require_videos(root, clips, f"Fine-tuning {out.name}")
     from lowshot.finetuning.towers import Towers
@@ -148,11 +149,11 @@ def finetune(
         "base": before["base"],
         "random": sorted({*before["random"], *params.random}),
     }
-    record = {"format_version": 1, "made_from": made_from, "tuning": tuning, "settings": settings}
+    record = {"made_from": made_from, "tuning": tuning, "settings": settings}
     with atomic(out) as partial:
         towers.save(partial)
         videos = sorted({clip.sha256 for clip in clips})
-        write_json(partial / TUNING_RECORD, record | {"losses": losses, "videos": videos})
+        write_record(partial / TUNING_RECORD, record | {"losses": losses, "videos": videos})
     remove(checkpoint)
     if losses:
         say(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lowshot.base.files import read_json
+from lowshot.base.records import read_record
 from lowshot.base.tables import read_table
 from lowshot.datasets.clips import Clip, read_surveyed
 from lowshot.evaluation.intervals import Estimate, Estimator
@@ -194,7 +194,7 @@ def load_study(artifacts: Path, listed: Listed, root: Path) -> Study:
         classified(read(listed.classifiers, ".classes.safetensors")),
         {name: load_features(artifacts / "features" / f"{name}.h5") for name in listed.pose},
         {
-            name: read_json(artifacts / "costs" / f"{name}.json")
+            name: read_record(artifacts / "costs" / f"{name}.json")
             for name in listed.features + listed.pose
         },
         root,

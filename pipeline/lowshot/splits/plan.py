@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lowshot.base.files import read_json, write_json
+from lowshot.base.records import read_record, write_record
 from lowshot.base.schema import Count, Natural, OneOrMore, Section
 from lowshot.datasets.clips import Clip
 from lowshot.splits.episodes import Episodes, GroupRule, Pool, draw_episodes
@@ -67,11 +67,11 @@ class Plan:
         return max(*self.shots, self.text_clips, 1)
 
     def write(self, path: Path) -> None:
-        write_json(path, asdict(self))
+        write_record(path, asdict(self))
 
 
 def read_plan(path: Path) -> Plan:
-    return Plan(**read_json(path))
+    return Plan(**read_record(path))
 
 
 def pool_of(clips: Sequence[Clip], meta_set: str) -> Pool:

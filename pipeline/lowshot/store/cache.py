@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from lowshot.base.console import say
+from lowshot.base.errors import LowshotError
 from lowshot.base.files import cache_root
 from lowshot.base.hashes import hash_value
 from lowshot.datasets.clips import Clip, Key
@@ -74,8 +75,9 @@ def read_rows(file: Features, rows: Sequence[int]) -> Iterator[Row]:
 class Cache:
     """The rows that satisfy one recipe."""
 
-    def __init__(self, recipe: dict[str, Any]) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: dict[str, Any], *, withhold: bool = False) -> None:
+        """With `withhold`, the files that it assembles only refer to its rows."""
+        self.recipe, self.withhold = recipe, withhold
         self.folder = features_root() / recipe_key(recipe)
         # `fast` is a tolerance, which exact rows meet too.
         exact = recipe | {"precision": "exact"} if "precision" in recipe else recipe
@@ -134,7 +136,8 @@ class Cache:
         if not path.is_file():
             return
         try:
-            whole = load_features(path)
+            if (whole := load_features(path)).withheld:
+                return
             files = [whole.view(number) for number in range(whole.views + 1)]
             for file in files:
                 own = recipe_key(file.recipe) == self._accepted[0]
@@ -179,7 +182,7 @@ class Cache:
         file, row = self._index[clip.key]
         return next(read_rows(file, [row]))
 
-    def _rows(self, clips: Sequence[Clip]) -> Iterable[tuple[int, Row]]:
+    def rows(self, clips: Sequence[Clip]) -> Iterable[tuple[int, Row]]:
         files: dict[int, Features] = {}
         wanted: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for position, clip in enumerate(clips):
@@ -205,7 +208,8 @@ class Cache:
             clips = [clip for clip in clips if clip.key not in left_out]
             fresh = {self._index[key][0].path for key in lacking.keys() - left_out}
             try:
-                return write_features(out, self.recipe, clips, self._rows(clips))
+                rows = self.rows(clips)
+                return write_features(out, self.recipe, clips, rows, withhold=self.withhold)
             except DamagedFileError as error:
                 if error.path in fresh and damaged:  # The disk spoils what is written to it.
                     raise
@@ -213,3 +217,17 @@ class Cache:
                 damaged.add(error.path)
                 self._index, self._seen = {}, set(damaged)
                 self.refresh()
+
+
+def withheld_blocks(file: Features, blocks: Iterable[list[int]]) -> Iterator[np.ndarray]:
+    cache, clips = Cache(file.recipe), clips_in(file)
+    if not all(clip.key in cache for clip in clips):
+        raise LowshotError(
+            f"{file.path} stands for the videos' own frames, which are never shared, and this "
+            "machine's cache lacks them. With the videos here, run `dvc repro --force "
+            f"--single-item features@{file.path.stem}`. Without, remove the entries of params.yaml "
+            f"that name {file.path.stem}."
+        )
+    for rows in blocks:
+        found = dict(cache.rows([clips[row] for row in rows]))
+        yield np.stack([found[position].features for position in range(len(rows))])

@@ -13,6 +13,7 @@ import numpy as np
 
 from lowshot.base.errors import LowshotError, first_line, some
 from lowshot.base.files import atomic
+from lowshot.base.records import check_version
 from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip, Key
 
@@ -59,6 +60,7 @@ class Features:
     text: np.ndarray = field(repr=False)  # (clips,): in a text file, what was encoded
     views: int = 0  # augmented views, which `view` opens
     within: str = "/"  # the HDF5 group
+    withheld: bool = False  # Its features are not in the file, but in this machine's cache.
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -102,6 +104,11 @@ class Features:
 
     def blocks(self, rows: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
         """The features of `rows`, a few hundred at a time, each checked against its checksum."""
+        if self.withheld:
+            from lowshot.store.cache import withheld_blocks
+
+            yield from withheld_blocks(self, batched(np.asarray(rows).tolist(), _BLOCK_ROWS))
+            return
         with _opened(self.path) as file:
             stored = file[self.within]["features"]
             for wanted in batched(np.asarray(rows).tolist(), _BLOCK_ROWS):
@@ -147,8 +154,7 @@ def load_features(path: str | Path) -> Features:
 def _load(path: Path, within: str) -> Features:
     with _opened(path) as whole:
         file = whole[within]
-        if int(file.attrs["format_version"]) > FORMAT_VERSION:
-            raise LowshotError(f"{path} was written by a newer lowshot. Upgrade to read it.")
+        check_version(path, int(file.attrs["format_version"]), FORMAT_VERSION)
         shape = file["features"].shape
         if len(shape) != 3:
             raise ValueError(f"`features` has the shape {shape}, not (clips, frames, dim)")
@@ -173,19 +179,30 @@ def _load(path: Path, within: str) -> Features:
             text=column("text", np.full(shape[0], "", object)),
             views=len(file.get("views", ())),
             within=within,
+            withheld="withheld" in file.attrs,
         )
 
 
 def write_features(
-    path: Path, recipe: dict[str, Any], clips: Sequence[Clip], rows: Iterable[tuple[int, Row]]
+    path: Path,
+    recipe: dict[str, Any],
+    clips: Sequence[Clip],
+    rows: Iterable[tuple[int, Row]],
+    *,
+    withhold: bool = False,
 ) -> None:
-    """`rows` gives each clip's position and row once, in any order. They are not held in memory."""
+    """`rows` gives each clip's position and row once, in any order. They are not held in memory.
+
+    With `withhold`, the file gets all but their features.
+    """
     runtimes = np.full(len(clips), None, object)
     checksums = np.zeros(len(clips), np.uint32)
     # Through a Python file, a full disk is an ordinary OSError and not a crash inside HDF5.
     with atomic(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["recipe"] = json.dumps(recipe, sort_keys=True)
+        if withhold:
+            file.attrs["withheld"] = True
         stored, times = None, np.empty((len(clips), 0))
         for block in batched(rows, _BLOCK_ROWS):
             if stored is None:
@@ -194,6 +211,8 @@ def write_features(
             for position, row in block:
                 times[position], runtimes[position] = row.timestamps_s, row.runtime
                 checksums[position] = checksum(clips[position].key, row.features, times[position])
+            if withhold:
+                continue
             positions = [position for position, _ in block]
             values = np.stack([row.features for _, row in block])
             if positions == list(range(positions[0], positions[0] + len(block))):

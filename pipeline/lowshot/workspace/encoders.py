@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from lowshot.base.files import read_json, write_json, write_text
+from lowshot.base.files import write_text
+from lowshot.base.records import read_record, write_record
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.weights import resolve
 from lowshot.finetuning.params import PREFIX, FinetuneParams, training_clips
@@ -33,12 +34,12 @@ def make_encoders(
     write_text(
         folder / "README.txt", "A model folder for each entry of `finetune` in params.yaml.\n"
     )
-    write_json(
+    write_record(
         out,
         {
             section: {
                 name: pin | tuned.get(pin.get("revision"), {})
-                for name, pin in read_json(pins)[section].items()
+                for name, pin in read_record(pins)[section].items()
             }
             for section in ("features", "text")
         },

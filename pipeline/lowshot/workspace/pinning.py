@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lowshot.base.errors import LowshotError, unknown
-from lowshot.base.files import read_json, write_json
 from lowshot.base.hashes import hash_content, hash_value, remembered_hash
+from lowshot.base.records import read_record, write_record
 from lowshot.datasets.descriptions import descriptions_path
 from lowshot.encoders.catalog import CATALOG, FILES, Modality
 from lowshot.encoders.weights import resolve
@@ -27,7 +27,7 @@ class _Pinner:
     def __init__(self, path: Path) -> None:
         self.before: dict[str, Pin] = {}
         with suppress(OSError, LowshotError, KeyError):
-            self.before = read_json(path)["asked"]
+            self.before = read_record(path)["asked"]
         self.asked: dict[str, Pin] = {}
         self.tuned: dict[str, Pin] = {}
 
@@ -110,4 +110,4 @@ def write_pins(params: Params, path: Path) -> None:
         "encoder": pinner.model(split.encoder, "text", "split.encoder") if split.encoder else {},
         "lists": {name: hash_content(file) for name, file in lists.items()},
     }
-    write_json(path, pins | {"asked": pinner.asked})
+    write_record(path, pins | {"asked": pinner.asked})

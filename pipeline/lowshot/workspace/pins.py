@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import read_json
+from lowshot.base.records import read_record
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.weights import remember_place
 from lowshot.extraction.params import TextParams
@@ -37,7 +37,7 @@ def text_entries(params: Params) -> dict[str, TextParams]:
 
 
 def pinned(path: Path, section: str, name: str) -> Weights:
-    pin = read_json(path)[section][name]
+    pin = read_record(path)[section][name]
     weights = Weights(pin["model"], pin["revision"], pin["family"], pin["tuning"])
     if "folder" in pin:  # A fine-tuned encoder may have been pulled, not trained here.
         remember_place(weights, Path(pin["folder"]).resolve())

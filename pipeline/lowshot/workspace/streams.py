@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError, unknown
-from lowshot.base.files import read_json
+from lowshot.base.records import read_record
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.weights import TUNING_RECORD, check_has_text
@@ -39,7 +39,9 @@ class Streams:
             weights, clips = pinned(pins, "features", name), tuned.get(entry.model, [])
             classes = {*(weights.tuning or {}).get("classes", ()), *(clip.label for clip in clips)}
             record = Path(entry.model).expanduser() / TUNING_RECORD
-            videos = read_json(record)["videos"] if record.is_file() else [c.sha256 for c in clips]
+            videos = (
+                read_record(record)["videos"] if record.is_file() else [c.sha256 for c in clips]
+            )
             kind = "pixels" if weights.family == "pixels" else "visual"
             self._add(name, Stream(kind, weights, sorted(classes), frozenset(videos)))
         for name in params.names("pose"):
@@ -47,6 +49,10 @@ class Streams:
         for name, join in params.entries("joined", JoinParams).items():
             with about(f"joined.{name}"):
                 first, second = self[join.first], self[join.second]
+                if "pixels" in (first.kind, second.kind):
+                    raise LowshotError(
+                        "`pixels` cannot be joined, because `dvc push` would then share the frames."
+                    )
             classes, videos = (
                 {*first.trained_on, *second.trained_on},
                 first.trained_videos | second.trained_videos,
