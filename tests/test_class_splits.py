@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lowshot import LowshotError
 from lowshot.datasets.clips import Clip
@@ -7,6 +9,7 @@ from lowshot.datasets.params import DownloadParams
 from lowshot.datasets.public.classes import standard_splits
 from lowshot.splits.episodes import draw_episodes
 from lowshot.splits.hvu_ld import build_hvu_ld
+from lowshot.splits.lists import apply_lists
 from lowshot.splits.meta import META_SETS
 from lowshot.splits.methods import SplitParams, make_split
 from lowshot.splits.plan import pool_of
@@ -71,6 +74,10 @@ def test_ucfs_official_lists_keep_examples_and_queries_on_their_sides(real_data)
         "Café/Café 1.avi\nCafé/Café 2",
         '\ufeff"cafe\u0301\\café 1.AVI"\r\n\r\n./Café/Café 2.mp4 7\r\n',
         "My test list\nCafé 1;\nCafé 2,",
+        "Café 1\nCafé 2\nCafé 7",
+        "D:\\data\\Café\\Café 1.avi\n/mnt/data/Café/Café 2.avi",
+        "path,label\nCafé/Café 1.avi,Café\nCafé/Café 2.avi,Café\nCafé/gone.avi,Café",
+        '"Class";"File";"Length"\n"Café";"Café 1.avi";1,5\n;;\n"Café";"Café 2.avi";2,5',
     ],
 )
 def test_split_lists_as_people_write_them(tmp_path, text):
@@ -87,6 +94,12 @@ def test_split_lists_as_people_write_them(tmp_path, text):
     [
         ({"train": "a", "test": "b\na/a 1"}, "line 2: a/a 1.avi is in the train list too"),
         ({"train": "a", "test": "zebra"}, "names no clip or class of this dataset: zebra"),
+        (
+            {"train": "a", "test": "b\nCaffé"},
+            "line 2: there is no class 'Caffé'. Did you mean 'Café'",
+        ),
+        ({"train": "a", "test": "gone.avi,b"}, "names no clip or class of this dataset"),
+        ({"train": "a", "test": "gone,b\nlost,b"}, "names no clip or class"),
         ({"train": "a"}, "no file whose name starts with `test`"),
         ({"train": "a 0\nb 0", "test": "a 1"}, "the classes b lack training clips or test clips"),
     ],
@@ -94,6 +107,19 @@ def test_split_lists_as_people_write_them(tmp_path, text):
 def test_bad_split_lists_name_the_cause(tmp_path, texts, message):
     with pytest.raises(LowshotError, match=message):
         from_lists(tmp_path, **texts)
+
+
+@given(st.lists(st.sampled_from([*',;"\n\r\t /\\#|1\0', "Café", "b 0", ".avi"]), max_size=12))
+def test_any_split_list_is_read_or_refused(tmp_path, parts):
+    (path := tmp_path / "test.txt").write_text(text := "".join(parts), encoding="utf-8")
+    clips = [Clip(name, name, name.split("/")[0]) for name in ("Café/Café 1.avi", "b/b 0.avi")]
+    try:
+        listed = apply_lists(clips, {"test": path})
+    except LowshotError as error:
+        assert "test.txt" in str(error)  # noqa: PT017
+    else:
+        assert listed
+        assert all(clip.label in text for clip in listed)
 
 
 def test_table_2_by_hand():

@@ -67,6 +67,8 @@ def test_lists_as_people_save_them(tmp_path, text):
         ("path,start_s,end_s\na.mp4,5,4\n", r"end_s \(4\) must be after start_s \(5\)"),
         ("path,split\na.mp4,tset\n", "Did you mean 'test'"),
         ("path,label\na.mp4,x\na.mp4,y\n", "line 3: a.mp4 is listed before"),
+        ("path,label,end_s\na.mp4,x,4\nTotal,,4\n", "line 3: 'Total' is no video"),
+        ("```\npath,label\na.mp4,x\n```\n", "line 4: '```' is no video"),
     ],
 )
 def test_bad_lists_name_the_cause(tmp_path, text, message):

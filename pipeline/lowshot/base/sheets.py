@@ -12,7 +12,7 @@ from pathlib import Path
 from lowshot.base.errors import LowshotError
 from lowshot.base.files import read_text, write_text
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _MAX_BYTES = 1 << 30
 
@@ -55,7 +55,7 @@ def _column(cell: str) -> str:
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:
     for number, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
-        for separator in _SEPARATORS:
+        for separator in SEPARATORS:
             if {_column(cell) for cell in line.split(separator)} >= set(required):
                 return number, separator
     first = next((line.strip()[:80] for line in lines if line.strip()), "")
@@ -80,11 +80,15 @@ def _check_header(path: Path, header: list[str], known: Sequence[str]) -> None:
             )
 
 
-def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """The rows under the header, in any separator and letter case. Other columns are ignored."""
+def read_lines(path: Path) -> list[str]:
     if path.stat().st_size > _MAX_BYTES:
         raise LowshotError(f"{path} is larger than the limit of 1 GB for a list.")
-    lines = io.StringIO(read_text(path)).readlines()
+    return io.StringIO(read_text(path)).readlines()
+
+
+def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    """The rows under the header, in any separator and letter case. Other columns are ignored."""
+    lines = read_lines(path)
     skipped, separator = _find_header(path, lines, required)
     reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
     rows = []

@@ -8,6 +8,7 @@ from pathlib import Path
 from lowshot.base.errors import unknown
 from lowshot.base.sheets import Row, clean, read_sheet
 from lowshot.datasets.clips import Clip
+from lowshot.datasets.folder import VIDEO_SUFFIXES
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 _SPLITS = {
@@ -65,6 +66,9 @@ def _clip(row: Row, find: _Finder) -> Clip:
     if (split := _SPLITS.get(row["split"].lower())) is None:
         raise row.fault(unknown("split", row["split"], ("train", "val", "test")))
     path = find(row["path"])
+    named = row["label"] or path.lower().endswith(VIDEO_SUFFIXES)
+    if not (named or os.path.exists(os.path.join(find.root, path))):
+        raise row.fault(f"'{row['path']}' is no video. If it is a total or a note, remove the row.")
     return Clip(
         span_id(path, start_s, end_s),
         path,
