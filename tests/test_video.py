@@ -168,3 +168,28 @@ def test_decoding_on_all_cores_gives_the_same_frames(tmp_path, name):
     got = sample_clip(path, 16, 224, alone=True).frames
     assert numbers_in(got) == [int((i + 0.5) * 70 / 16) for i in range(16)]
     assert (got == sample_clip(path, 16, 224).frames).all()
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+@pytest.mark.parametrize(
+    "colour",
+    [
+        "m=bt709:r=tv",
+        "m=bt709:r=pc",
+        "m=2020_ncl:r=tv:p=2020:t=arib-std-b67:npl=203",
+        "m=2020_ncl:r=tv:p=2020:t=smpte2084:npl=203",
+    ],
+)
+def test_a_phones_colours_and_hdr_give_the_picture_that_was_recorded(tmp_path, colour):
+    """zimg, another implementation of the standards, makes the files."""
+    picture = np.random.default_rng(0).integers(30, 215, (4, 4, 3), np.uint8)
+    plain = write_video(
+        tmp_path / "a.mkv", [picture.repeat(56, 0).repeat(56, 1)], "ffv1", 25, "bgr0"
+    )
+    steps = "format=gbrp,setparams=color_primaries=bt709:color_trc=bt709:range=pc"
+    steps += f",zscale={colour}:agamma=0,format=yuv444p10le"
+    out = tmp_path / "b.mkv"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", plain, "-vf", steps, "-c:v", "ffv1", out], check=True
+    )
+    np.testing.assert_allclose(lowshot.sample_frames(out, 1)[0, 28::56, 28::56], picture, atol=5)

@@ -7,6 +7,8 @@ import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 
+from lowshot.video.hdr import NITS, tone_mapped
+
 # The whole frame as a square; its central square; or its own shape, with no side above the size.
 Shape = Literal["square", "center", "own"]
 
@@ -32,10 +34,18 @@ class Resizer:
         elif self.shape == "center":
             aspect = frame.width * pixel_aspect / frame.height
             width, height = round(width * max(aspect, 1)), round(height / min(aspect, 1))
+        is_hdr = frame.color_trc in NITS
         # One thread: files are decoded side by side, and a thread pool would deadlock after fork.
         picture = self._reformatter.reformat(
-            frame, width=width, height=height, format="rgb24", interpolation="BICUBIC", threads=1
+            frame,
+            width,
+            height,
+            "rgb48le" if is_hdr else "rgb24",
+            interpolation="BICUBIC",
+            threads=1,
         ).to_ndarray()
+        if is_hdr:
+            picture = tone_mapped(picture, frame)
         top, left = max(height - self.size, 0) // 2, max(width - self.size, 0) // 2
         return _upright(picture[top : top + self.size, left : left + self.size], frame).copy()
 
