@@ -45,6 +45,8 @@ def _options(clip: Clip, url: str, folder: str) -> dict[str, Any]:
         "external_downloader_args": {
             "ffmpeg_i": ["-tls_verify", "1"] if url.startswith("https") else []
         },
+        # YouTube's pages need one of these to run their JavaScript; yt-dlp seeks only the first.
+        "js_runtimes": {"deno": {}, "node": {}},
         "paths": {"home": folder},
         "outtmpl": "clip.%(ext)s",
         "logger": _Quiet(),
@@ -80,7 +82,8 @@ def _cut(clip: Clip, path: Path) -> bool:
             cause = "it wrote no file"
     raise LowshotError(
         f"yt-dlp cannot get {url}: {cause}\nFinished clips are kept. Run again later, after "
-        f"`pip install -U yt-dlp`. To pass over it, add its id to {path.parents[1] / '.gone'}."
+        "`pip install -U 'yt-dlp[default,deno]'`. To pass over it, add its id to "
+        f"{path.parents[1] / '.gone'}."
     )
 
 
