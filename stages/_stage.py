@@ -13,10 +13,13 @@ if sys.version_info < (3, 11) or not all(map(importlib.util.find_spec, ("av", "h
     )
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "pipeline"))
 
+from lowshot.base.program import clean_exit, quiet_on_interrupt
+
+quiet_on_interrupt()  # Most of a short stage's time goes to its imports.
+
 
 def run(main: Callable[..., None]) -> None:
     """Call `main(params, ...)` with the command's arguments, each as its annotated type."""
-    from lowshot.base.errors import clean_exit
     from lowshot.base.threads import end_with_parent
     from lowshot.workspace.params import Params
 

@@ -1,6 +1,7 @@
 """Kills, Ctrl-C, a full disk and two runs at once, and that a run opens no connection."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ import pytest
 
 import lowshot
 from clips import write_dataset
-from shell import Workspace, environment, run
+from shell import ROOT, Workspace, environment, run
 
 KILLS = int(os.environ.get("LOWSHOT_TEST_KILLS", "2"))
 # Every Python of the run notes each address that it looks up or connects to.
@@ -81,6 +82,24 @@ def test_with_cached_models_a_run_opens_no_connection(tmp_path, cache):
     assert (tmp_path / "noted.txt").exists()
 
 
+def test_without_the_network_a_missing_model_is_named(videos, tmp_path):
+    command = ["lowshot", "extract", videos, "--encoder", "vit", "--out", tmp_path / "a.h5"]
+    empty = dict.fromkeys(("HF_HUB_CACHE", "LOWSHOT_CACHE"), tmp_path / "empty")
+    said = run(*command, ok=False, HF_HUB_OFFLINE=1, **empty).stderr
+    assert "error: cannot get the model 'google/vit-base-patch16-224'" in said
+
+
+@pytest.mark.parametrize("error", ["pass", "raise ImportError"])
+def test_ctrl_c_while_a_stage_imports_shows_no_traceback(tmp_path, error):
+    """Compiled packages turn it into another error."""
+    slow = f"import signal\ntry: signal.raise_signal(signal.SIGINT)\nfinally: {error}"
+    (tmp_path / "pyarrow.py").write_text(slow)
+    start = "import signal, runpy, sys; signal.signal(2, signal.default_int_handler); "
+    start += "sys.path.insert(0, 'stages'); runpy.run_path('stages/sample.py')"
+    said = run(sys.executable, "-c", start, cwd=ROOT, ok=False, PYTHONPATH=tmp_path).stderr
+    assert said == "Interrupted. Finished work is kept.\n"
+
+
 def test_two_runs_share_one_cache(videos, tmp_path, cache):
     command = ["lowshot", "extract", videos, "--encoder", "pixels", "--out"]
     both = [
@@ -96,6 +115,13 @@ def test_a_write_that_fails_leaves_the_old_file(videos, tmp_path, cache):
     run(*command, "--frames", 1)
     before = (tmp_path / "a.h5").read_bytes()
     said = run("bash", "-c", 'ulimit -f 2000; "$@"', "-", *command, ok=False).stderr
-    assert "error: " in said
+    assert re.search(r"error: \S+\.h5: File too large", said)
     assert (tmp_path / "a.h5").read_bytes() == before
     assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_a_conversion_that_cannot_be_written_is_named(videos, tiny_clip, tmp_path):
+    command = ["lowshot", "extract", videos, "--encoder", tiny_clip, "--out", tmp_path / "a.h5"]
+    env = {"LOWSHOT_CACHE": tmp_path / "cache", "LOWSHOT_DEVICE": "cpu"}
+    said = run("bash", "-c", 'ulimit -f 20; "$@"', "-", *command, ok=False, **env).stderr
+    assert f"cannot be written to {tmp_path}/cache/models. Free some disk space" in said

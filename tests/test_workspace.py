@@ -17,7 +17,7 @@ from lowshot.workspace.params import Params, read_yaml
 from lowshot.workspace.pins import text_entries
 from lowshot.workspace.presets import PRESETS, apply_preset
 from lowshot.workspace.setup import init_workspace
-from shell import ROOT
+from shell import ROOT, run
 
 SECTIONS = {
     "finetune": FinetuneParams,
@@ -101,6 +101,29 @@ def test_the_demo_is_never_written_among_other_files(videos, tmp_path):
     with pytest.raises(LowshotError, match="holds other files"):
         download(Manifest("demo"), params, videos, tmp_path / "manifest.parquet")
     assert sorted(videos.rglob("*")) == before
+
+
+def test_git_ignores_a_folder_of_videos_inside_the_workspace(tmp_path):
+    videos = write_dataset(tmp_path / "my clips [1]", 2, 1)
+    (videos / "red/red_0.mp4").rename(videos / "red/red_0.3gp")
+    init_workspace(tmp_path, None, videos, update=False)
+    added = run("git", "add", "--dry-run", ".", cwd=tmp_path).stdout
+    assert "params.yaml" in added
+    assert "red_0" not in added
+
+
+def test_a_stopped_init_can_be_run_again(tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("lowshot.workspace.presets.save_preset", stop)
+        with pytest.raises(KeyboardInterrupt):
+            init_workspace(tmp_path, None, None, update=False)
+    init_workspace(tmp_path, None, None, update=False)
+    (tmp_path / "params.yaml").unlink()
+    with pytest.raises(LowshotError, match=r"already has dvc\.yaml"):
+        init_workspace(tmp_path, None, None, update=False)
 
 
 def test_init_replaces_nothing_and_update_keeps_the_edits(tmp_path):

@@ -1,10 +1,7 @@
-"""Errors that the user can mend, and how a program ends on one."""
+"""Errors that the user can mend."""
 
 import difflib
-import gc
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 
 class LowshotError(Exception):
@@ -29,23 +26,3 @@ def some(items: Iterable[object], limit: int = 5) -> str:
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, which often goes on for a page."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0]
-
-
-@contextmanager
-def clean_exit() -> Iterator[None]:
-    """End with one message and a non-zero status, not a traceback, on what is not our bug."""
-    # Importing PyTorch makes a million lasting objects. Searching them for cycles, again and again
-    # and once more at exit, takes seconds.
-    gc.set_threshold(100_000)
-    try:
-        yield
-    except LowshotError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"error: {where}{error.strerror or error}")
-    except KeyboardInterrupt:
-        print("Interrupted. Finished work is kept.", file=sys.stderr)
-        sys.exit(130)
-    finally:
-        gc.freeze()

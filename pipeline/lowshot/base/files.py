@@ -1,12 +1,13 @@
 """Writing files so that a reader never sees half of one, and the cache folder."""
 
+import errno
 import glob
 import json
 import os
 import shutil
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ import platformdirs
 import psutil
 
 from lowshot.base.errors import LowshotError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_root() -> Path:
@@ -55,6 +58,13 @@ def atomic(path: Path) -> Iterator[Path]:
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())
         partial.replace(path)
+    except Exception as error:
+        # Libraries that write files report a full disk in ways of their own, and name no file.
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        if not isinstance(error, LowshotError) and not shutil.disk_usage(path.parent).free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from None
+        raise
     finally:
         remove(partial)
 
@@ -75,6 +85,12 @@ def check_out(out: Path, suffixes: tuple[str, ...]) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
+
+
+def add_lines(path: Path, lines: Iterable[str]) -> None:
+    """Those that the file lacks."""
+    own = read_text(path).splitlines() if path.exists() else []
+    write_text(path, "\n".join([*own, *(line for line in lines if line not in own), ""]))
 
 
 def write_json(path: Path, value: Any) -> None:

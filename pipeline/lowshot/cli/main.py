@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import lowshot
 from lowshot.base.console import say
-from lowshot.base.errors import clean_exit
+from lowshot.base.program import clean_exit
 from lowshot.cli import cache, labelling
 
 app = typer.Typer(

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lowshot.base.errors import LowshotError
+from lowshot.base.console import say
+from lowshot.base.errors import LowshotError, some
 from lowshot.base.sheets import clean
 from lowshot.datasets.clips import Clip
 from lowshot.pose.openpose_json import SUFFIX as KEYPOINTS
@@ -60,6 +61,9 @@ def scan_folder(root: Path) -> list[Clip]:
     Folders of frames or of keypoints are clips only where there is no video.
     """
     found = dict(_walk(str(root), "", frozenset()))
+    filled = {clean(path.partition("/")[0]) for path in found}
+    if found and (empty := [name for name in class_folders(root) if name not in filled]):
+        say(f"{root}: no video of a known format is in the folders {some(empty)}.")
     clips = []
     for path in [path for path, is_video in found.items() if is_video] or found:
         if not path.isascii() and path != (shown := path.encode(errors="replace").decode()):

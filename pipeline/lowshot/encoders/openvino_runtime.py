@@ -83,7 +83,13 @@ def _open_stored(folder: Path) -> OpenVinoRuntime | None:
 def _store(folder: Path, runtime: OpenVinoRuntime, model: ov.Model) -> None:
     with atomic(folder) as partial:
         partial.mkdir()
-        ov.save_model(model, partial / "model.xml", compress_to_fp16=False)
+        try:
+            ov.save_model(model, partial / "model.xml", compress_to_fp16=False)
+        except RuntimeError:
+            raise LowshotError(
+                f"the converted model cannot be written to {folder.parent}. Free some disk space, "
+                "or set LOWSHOT_CACHE to another folder."
+            ) from None
         files = {path.name: hash_content(path) for path in partial.iterdir()}
         write_json(
             partial / "about.json",

@@ -65,5 +65,8 @@ def by_class(clips: Sequence[Clip], set_of: Mapping[str, str], how: str) -> Spli
     sets = [set_of[label] for label in {clip.label for clip in kept}]
     counts = "{} training, {} validation and {} test classes".format(*map(sets.count, META_SETS))
     unused = len({clip.label for clip in clips}) - len(sets)
-    note = f"{counts}, {how}." + (f" {unused} more classes are left out." if unused else "")
+    note = f"{counts}, {how}."
+    if set(sets) == {"test"} and not unused:
+        note = f"All {len(sets)} classes are test classes."
+    note += f" {unused} more classes are left out." if unused else ""
     return Split(kept, [set_of[clip.label] for clip in kept], note)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, unknown
-from lowshot.base.files import read_text, write_text
+from lowshot.base.files import add_lines, read_text, write_text
 from lowshot.datasets.sources import list_clips
 from lowshot.splits.meta import MIN_CLASSES_TO_TRAIN, default_sizes
 from lowshot.workspace.local import LOCAL, set_place
@@ -109,6 +109,8 @@ def save_preset(workspace: Path, text: str, places: dict[str, Path | None]) -> N
         set_place(param, place, workspace)
         if place:
             say(f"params.yaml calls the videos {param}; the git-ignored {LOCAL} holds their path.")
+        elif param != "." and (workspace / param).is_dir():  # It may hold frames, or any format.
+            add_lines(workspace / ".gitignore", ["/" + re.sub(r"([*?\[\\ ])", r"\\\1", param)])
     write_text(workspace / PARAMS, text)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
-from lowshot.base.files import atomic, read_text, write_text
+from lowshot.base.files import add_lines, atomic, read_text
 from lowshot.workspace.params import PARAMS
 
 _LIBRARY = Path(__file__).resolve().parents[1]
@@ -47,9 +47,7 @@ def _copy_code(workspace: Path) -> None:
             else:
                 shutil.copyfile(source, partial)
     for name in _IGNORE_FILES:
-        own = read_text(workspace / name).splitlines() if (workspace / name).exists() else []
-        lacking = [line for line in read_text(_template() / name).splitlines() if line not in own]
-        write_text(workspace / name, "\n".join([*own, *lacking, ""]))
+        add_lines(workspace / name, read_text(_template() / name).splitlines())
 
 
 def _start_versioning(workspace: Path) -> None:
@@ -85,7 +83,9 @@ def init_workspace(
         if preset or videos:
             raise LowshotError("--update keeps params.yaml. Use `lowshot preset` to change it.")
         return _update(workspace)
-    if taken := [name for name in (str(PARAMS), *_code()) if (workspace / name).exists()]:
+    unfinished = workspace / ".init.partial"  # What a stopped `init` left may be replaced.
+    names = [str(PARAMS), *(() if unfinished.exists() else _code())]
+    if taken := [name for name in names if (workspace / name).exists()]:
         raise LowshotError(
             f"{workspace} already has {some(taken)}. Choose another folder, or refresh its code "
             "with --update."
@@ -96,7 +96,9 @@ def init_workspace(
     text, _ = render_preset(read_text(_template() / PARAMS), workspace, "demo", None)
     rendered = render_preset(text, workspace, preset or ("folder" if videos else "demo"), videos)
     workspace.mkdir(parents=True, exist_ok=True)
+    unfinished.touch()
     _start_versioning(workspace)
     _copy_code(workspace)
     save_preset(workspace, *rendered)
+    unfinished.unlink()
     return say(f"Made the workspace {workspace}. Next, in that folder: dvc repro")
