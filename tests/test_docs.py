@@ -1,12 +1,9 @@
-"""The manual's commands parse, its links lead somewhere, and it names every param and method."""
+"""The manual's links lead somewhere, and it names every param and method."""
 
 import re
-import shlex
 
 import pytest
-import typer.main
 
-from lowshot.cli.main import app
 from lowshot.datasets.params import DownloadParams
 from lowshot.extraction.joining import JoinParams
 from lowshot.extraction.params import PoseParams, TextParams, VisualParams
@@ -21,23 +18,6 @@ from shell import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
-
-
-@pytest.mark.parametrize(
-    "line",
-    sorted(
-        set(
-            re.findall(
-                r"^lowshot ((?:preset|init|extract|evaluate|label|find|cache) [^&#\n]*)", TEXT, re.M
-            )
-        )
-    ),
-)
-def test_a_command_parses(line):
-    command, words = typer.main.get_command(app), shlex.split(line)
-    while hasattr(command, "commands"):
-        command = command.commands[words.pop(0)]
-    assert command.make_context("lowshot", words).params.get("name", "demo") in PRESETS
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

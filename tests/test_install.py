@@ -3,19 +3,11 @@
 import shutil
 import sys
 
-from shell import ROOT, Workspace, run
+from shell import Workspace, copy_checkout, run
 
 
 def test_an_installed_package_runs_the_demo_outside_the_checkout(tmp_path, tiny_clip):
-    source = tmp_path / "source"
-    for name in run(
-        "git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
-    ).stdout.splitlines():
-        if (ROOT / name).exists():
-            (source / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, source / name)
-    for command in (["init"], ["add", "."], ["commit", "-m", "All"]):
-        run("git", *command, cwd=source)
+    source = copy_checkout(tmp_path / "source")
     site = tmp_path / "site"
     options = ["--no-deps", "--no-build-isolation", "--no-index", "--target", site]
     run(sys.executable, "-m", "pip", "install", *options, f"git+{source.as_uri()}")
