@@ -1,21 +1,26 @@
-"""How long users wait when there is little or nothing to do."""
+"""Every stage of a first run, and the commands and calls when their features are cached."""
 
 import re
 import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
-from ruamel.yaml import YAML
+import h5py
 
+import lowshot
+from footage import spread
+from lowshot.base.hashes import hash_content
 from timing import environment, print_table, timed
 
 
 def stages(space: Path) -> None:
-    """Each kind of stage in a first run, where the features are in the cache."""
-    seconds: Counter[str] = Counter()
+    """Each kind of stage in a first run."""
+    seconds, runs = Counter(), Counter()
     with subprocess.Popen(
         ["dvc", "repro"],
         cwd=space,
@@ -28,32 +33,65 @@ def stages(space: Path) -> None:
         for line in dvc.stdout:
             if found := re.match(r"Running stage '(\w+)|To track", line):
                 seconds[stage] += time.perf_counter() - since
+                runs[stage] += 1
                 stage, since = found[1], time.perf_counter()
     if dvc.returncode:
         sys.exit("dvc repro failed")
-    print_table(
-        ["Stages", "Time"], [[name, f"{own:.1f} s"] for name, own in seconds.items() if name]
-    )
+    rows = [[f"`{name}`", str(runs[name]), f"{own:.1f} s"] for name, own in seconds.items() if name]
+    print_table(["Stage", "Entries", "Time"], rows)
+
+
+def _seconds(job: list[object] | Callable[[], object], space: Path) -> str:
+    """The median of 5 runs of a command, or of a call."""
+    if callable(job):
+        return f"{statistics.median(timeit.repeat(job, number=1, repeat=5)):.3f} s"
+    return f"{statistics.median(timed(*job, cwd=space).seconds for _ in range(5)):.2f} s"
 
 
 def run(videos: Path, work: Path) -> None:
-    """The folder preset, with one frame a clip: the frames do not matter once they are cached."""
-    timed("lowshot", "init", space := work / "workspace", "--videos", videos.absolute())
-    params = YAML().load(space / "params.yaml")
-    params["features"]["siglip2"]["frames"] = 1
-    YAML().dump(params, space / "params.yaml")
-    extract = ["lowshot", "extract", videos.absolute(), "--encoder", "siglip2", "--frames", 1]
-    extract += ["--out", "f.h5"]
-    timed(*extract, cwd=space)
+    """With the folder preset."""
+    videos, space, empty = videos.absolute(), work / "workspace", work / "empty"
+    timed("lowshot", "init", space, "--videos", videos)
     stages(space)
-    commands = {
-        "`dvc repro` with nothing changed": ["dvc", "repro"],
-        "`lowshot extract`, all cached": extract,
-        "`lowshot evaluate`, 3,000 episodes": ["lowshot", "evaluate", "f.h5"],
-        "`lowshot --help`": ["lowshot", "--help"],
+    timed("lowshot", "init", empty)
+    (empty / "dvc.yaml").write_text("stages: {none: {cmd: 'true'}}")
+    examples, out = spread(videos, 45, work / "taught"), space / "f.h5"
+
+    def hashing() -> object:
+        return list(map(hash_content, videos.glob("*/*")))
+
+    def reading() -> object:
+        with h5py.File(out) as file:
+            return file["features"][:]
+
+    python, hashed = ("Starting Python", [sys.executable, "-c", ""]), ("Hashing the files", hashing)
+    teach = ["--examples", examples, "--out", "labels.csv"]
+    jobs = {
+        "`dvc repro`, nothing changed": (
+            ["dvc", "repro"],
+            ("One empty stage", ["dvc", "--cd", empty, "repro"]),
+        ),
+        "`lowshot extract`, all cached": (
+            ["lowshot", "extract", videos, "--encoder", "siglip2", "--out", out],
+            hashed,
+        ),
+        "`lowshot evaluate`, 3,000 episodes": (
+            ["lowshot", "evaluate", out],
+            ("Importing easyfsl", [sys.executable, "-c", "import easyfsl.methods"]),
+        ),
+        "`lowshot label`, all cached": (["lowshot", "label", videos, *teach], hashed),
+        "`lowshot cache info`": (["lowshot", "cache", "info"], python),
+        "`lowshot --help`": (["lowshot", "--help"], python),
+        "`extract()`, all cached": (lambda: lowshot.extract(videos, "siglip2", out), hashed),
+        "`load_features()`, all rows": (
+            lambda: lowshot.load_features(out).features,
+            ("h5py, without checksums", reading),
+        ),
+        "`evaluate()`": (lambda: lowshot.evaluate(out), ("h5py, without checksums", reading)),
+        "`label()`, all cached": (lambda: lowshot.label(videos, examples=examples), hashed),
     }
     rows = [
-        [name, f"{statistics.median(timed(*command, cwd=space).seconds for _ in range(5)):.2f} s"]
-        for name, command in commands.items()
+        [name, _seconds(ours, space), title, _seconds(theirs, space)]
+        for name, (ours, (title, theirs)) in jobs.items()
     ]
-    print_table(["Command", "Median of 5"], rows)
+    print_table(["Command or call", "Time", "Baseline", "Its time"], rows)

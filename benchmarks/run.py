@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 import commands
-import designs
+import designs_densenet
+import designs_siglip2
 import extraction
 import fidelity
 import recordings
@@ -19,7 +20,8 @@ PARTS = {
     "extraction": lambda a, work: extraction.run(a.videos[0], a.clips, a.encoders, work),
     "large": lambda a, work: extraction.run_large(a.videos[0], a.encoders, work),
     "fidelity": lambda a, work: fidelity.run(a.videos, a.encoders, a.cache, work),
-    "designs": lambda a, _: designs.run(a.videos[0], 6),
+    "siglip2-designs": lambda a, _: designs_siglip2.run(a.videos[0], 6),
+    "densenet-designs": lambda a, _: designs_densenet.run(a.videos[0]),
     "sampling": lambda a, work: recordings.sampling(a.videos[0], work),
     "find": lambda a, work: recordings.find(a.videos[0], work),
     "training": lambda *_: training.run(),

@@ -81,4 +81,4 @@ def run(videos: Path, count: int) -> None:
         got = np.stack(features)
         worst = cosines(got.mean(1), exact.mean(1)).min(), cosines(got, exact).min()
         rows.append([name, f"{1 - np.mean(work):.0%}", *(f"{own:.3f}" for own in worst)])
-    print_table([f"Design, {count} clips", "Saving", "Worst clip", "Worst frame"], rows)
+    print_table(["Designs for SigLIP2", "Saving", "Worst clip", "Worst frame"], rows)
