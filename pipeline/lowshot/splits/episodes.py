@@ -98,7 +98,7 @@ class Pool:
             raise LowshotError(
                 f"{way}-way episodes need {way} classes, but {self.name} has {len(self.classes)}. "
                 + (mend if len(self.classes) > 1 else "Add classes")
-                + (" to it (split.classes)." if plural else ".")
+                + (" to it (split.method, split.classes)." if plural else ".")
             )
         most = self.most_queries(shot, rule)
         if not (short := [c for c in np.argsort(most, kind="stable") if most[c] < queries]):
