@@ -162,13 +162,16 @@ def pretrained(name):
 @pytest.mark.parametrize(
     "name", [n for n, entry in CATALOG.items() if "visual" in entry.modalities]
 )
-def test_fast_is_close_to_exact_on_real_dark_and_foggy_frames(name, real_data, on_cpu):
+def test_fast_is_close_to_exact_on_real_and_hard_frames(name, real_data, on_cpu):
     pretrained(name)
     frames = [
         lowshot.sample_frames(path, 1)[0] for path in sorted(real_data.glob("u*/**/*.avi"))[::60]
     ]
     hard = frames[0] // 10, frames[3] // 30, frames[2] // 8 + 170, frames[0] * 0 + 128
-    frames = np.stack([*frames[::2], *hard])
+    # These excite single channels of DenseNet far beyond their usual range.
+    (band,) = lowshot.sample_frames(real_data / "ucf101/BandMarching/v_BandMarching_g01_c03.avi", 1)
+    rings = np.hypot(*np.mgrid[-112:112, -112:112, :3][:2]) // 5 % 2
+    frames = np.stack([*frames[::3], *hard, band, (255 * rings).astype(np.uint8)])
     fast, runtime = encode(name, "fast", frames)
     assert runtime == ("openvino-int8" if X86 and name != "resnet18" else "openvino-fp32")
     assert cosines(fast, encode(name, "exact", frames)[0]).min() >= 0.99

@@ -2,7 +2,7 @@
 
 Each convolution follows a batch normalisation and a ReLU, so the mean and spread of every channel
 of its input are known from training. A channel's 8 bits span far more than that spread, since
-drawings and text do exceed it.
+some pictures exceed it many times.
 """
 
 import re
@@ -15,7 +15,9 @@ import torch
 from lowshot.encoders.graph import constant_input
 from lowshot.encoders.int8 import int8_kernel
 
-_DEVIATIONS = 10
+# A range in standard deviations. The last block's channels each answer to one kind of object, and
+# so are far larger where that fills the frame.
+_DEVIATIONS, _LAST_DEVIATIONS = 18, 48
 # In earlier layers, the signal of dark or foggy footage is smaller than one step of that range.
 _LAYERS = re.compile(r"denseblock[34]|denseblock2.*norm2")
 
@@ -26,11 +28,8 @@ def _ranges(encoder: torch.nn.Module) -> dict[str, np.ndarray]:
     for name, norm in encoder.named_modules():
         if isinstance(norm, torch.nn.BatchNorm2d) and _LAYERS.search(name):
             variance = np.asarray(norm.running_var)
-            spread = (
-                _DEVIATIONS
-                * np.abs(norm.weight.numpy())
-                * np.sqrt(variance / (variance + norm.eps))
-            )
+            deviation = np.abs(norm.weight.numpy()) * np.sqrt(variance / (variance + norm.eps))
+            spread = deviation * (_LAST_DEVIATIONS if "denseblock4" in name else _DEVIATIONS)
             high = np.maximum(norm.bias.numpy() + spread, spread / 4 + 1e-12)
             ranges[f"__module.{name}.act"] = high.astype(np.float32)[None, :, None, None]
     return ranges

@@ -18,7 +18,7 @@ from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import VISUAL_VERSION
 
 # Raise it when the conversion changes, so that models are converted again.
-_CONVERSION_VERSION = 3
+_CONVERSION_VERSION = 4
 
 
 class OpenVinoRuntime:
