@@ -44,7 +44,7 @@ def stages(space: Path) -> None:
 def _seconds(job: list[object] | Callable[[], object], space: Path) -> str:
     """The median of 5 runs of a command, or of a call."""
     if callable(job):
-        return f"{statistics.median(timeit.repeat(job, number=1, repeat=5)):.3f} s"
+        return f"{1000 * statistics.median(timeit.repeat(job, number=1, repeat=5)):.1f} ms"
     return f"{statistics.median(timed(*job, cwd=space).seconds for _ in range(5)):.2f} s"
 
 
@@ -65,6 +65,7 @@ def run(videos: Path, work: Path) -> None:
             return file["features"][:]
 
     python, hashed = ("Starting Python", [sys.executable, "-c", ""]), ("Hashing the files", hashing)
+    easyfsl = "Importing easyfsl", [sys.executable, "-c", "import easyfsl.methods"]
     teach = ["--examples", examples, "--out", "labels.csv"]
     jobs = {
         "`dvc repro`, nothing changed": (
@@ -75,10 +76,7 @@ def run(videos: Path, work: Path) -> None:
             ["lowshot", "extract", videos, "--encoder", "siglip2", "--out", out],
             hashed,
         ),
-        "`lowshot evaluate`, 3,000 episodes": (
-            ["lowshot", "evaluate", out],
-            ("Importing easyfsl", [sys.executable, "-c", "import easyfsl.methods"]),
-        ),
+        "`lowshot evaluate`, 3,000 episodes": (["lowshot", "evaluate", out], easyfsl),
         "`lowshot label`, all cached": (["lowshot", "label", videos, *teach], hashed),
         "`lowshot cache info`": (["lowshot", "cache", "info"], python),
         "`lowshot --help`": (["lowshot", "--help"], python),
@@ -87,7 +85,7 @@ def run(videos: Path, work: Path) -> None:
             lambda: lowshot.load_features(out).features,
             ("h5py, without checksums", reading),
         ),
-        "`evaluate()`": (lambda: lowshot.evaluate(out), ("h5py, without checksums", reading)),
+        "`evaluate()`": (lambda: lowshot.evaluate(out), easyfsl),
         "`label()`, all cached": (lambda: lowshot.label(videos, examples=examples), hashed),
     }
     rows = [

@@ -167,7 +167,8 @@ def scores_of(scorer: Scorer, episodes: Episodes, absent: np.ndarray | None = No
 
 def winners(scores: np.ndarray) -> np.ndarray:
     best = scores.argmax(-1).astype(np.int16)
-    best[np.isneginf(np.take_along_axis(scores, best[..., None], -1)[..., 0])] = NO_ANSWER
+    if (lost := scores == -np.inf).any():
+        best[lost.all(-1)] = NO_ANSWER
     return best
 
 

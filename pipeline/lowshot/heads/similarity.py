@@ -54,7 +54,9 @@ class Cosines:
             return self.left[episodes.query] @ unit(np.stack(sums, 1)).swapaxes(1, 2)
         squared = np.einsum("ewst,ews,ewt->ew", self(support, support), present, present)
         lengths = np.sqrt(np.maximum(squared, 1e-12))
-        return class_sums(self.to_support(episodes), episodes) / lengths[:, None]
+        # With the queries last, one row of the matrix serves many look-ups in a row.
+        pairs = self(support, episodes.query[:, None])
+        return ((present / lengths[..., None])[:, :, None] @ pairs)[:, :, 0].swapaxes(1, 2)
 
 
 def text_cosines(visual: np.ndarray, inputs: Inputs) -> Cosines:
