@@ -26,7 +26,7 @@ def blocks(page):
 
 
 @pytest.mark.skipif(not Path(sys.prefix, "bin/activate").exists(), reason="needs a venv")
-def test_the_manuals_commands_run(tmp_path, tiny_clip, cache):
+def test_the_manuals_commands_run(tmp_path, tiny_clip):
     entry, work = CATALOG["siglip2"], copy_checkout(tmp_path / "work")
     hub = tmp_path / "hub"
     shutil.copytree(
@@ -42,6 +42,7 @@ def test_the_manuals_commands_run(tmp_path, tiny_clip, cache):
     run("git", "remote", "add", "origin", origin, cwd=work)
     run("git", "config", "push.default", "current", cwd=work)
     env = {"HOME": tmp_path, "HF_HUB_CACHE": hub, "HF_HUB_OFFLINE": 1}
+    env["LOWSHOT_CACHE"] = tmp_path / "cache"  # Other tests share the real model's conversion.
     run(
         "lowshot", "preset", "folder", "--videos", clips, cwd=work, **env
     )  # The demo takes minutes.
