@@ -171,7 +171,7 @@ def test_fast_is_close_to_exact_on_real_and_hard_frames(name, real_data, on_cpu)
     # These excite single channels of DenseNet far beyond their usual range.
     (band,) = lowshot.sample_frames(real_data / "ucf101/BandMarching/v_BandMarching_g01_c03.avi", 1)
     rings = np.hypot(*np.mgrid[-112:112, -112:112, :3][:2]) // 5 % 2
-    frames = np.stack([*frames[::3], *hard, band, (255 * rings).astype(np.uint8)])
+    frames = np.stack([*frames, *hard, band, (255 * rings).astype(np.uint8)])
     fast, runtime = encode(name, "fast", frames)
     assert runtime == ("openvino-int8" if X86 and name != "resnet18" else "openvino-fp32")
     assert cosines(fast, encode(name, "exact", frames)[0]).min() >= 0.99

@@ -102,7 +102,8 @@ def _read(path: Path, names: _Names) -> list[tuple[int, str, list[Clip]]]:
         if line.strip(SEPARATORS + "\"' ") and not line.startswith("#")
     }
     best: tuple[tuple[int, ...], list[str], list[list[Clip]]] = (), [], []
-    has_files = any(map("".join(lines.values()).lower().__contains__, VIDEO_SUFFIXES))
+    content = "".join(lines.values()).lower()
+    has_files = any(suffix in content for suffix in VIDEO_SUFFIXES)
     for column, texts in enumerate(_readings(list(lines.values()))):
         files, named = names.read(texts)
         if column and not files and (has_files or len(set(texts)) < len(texts)):
