@@ -15,7 +15,7 @@ from lowshot.datasets.clips import Clip
 from lowshot.evaluation.experiments import Classifier, Variant
 from lowshot.evaluation.inputs import load_inputs, refuse_seen, wording_rows
 from lowshot.evaluation.other_dataset import joined_with
-from lowshot.evaluation.scoring import Results
+from lowshot.evaluation.results import BASELINE, NOT_TESTED, Results
 from lowshot.heads.base import NO_ANSWER, Head, Inputs, Labelled, Lesson, scores_of, winners
 from lowshot.heads.prototypes import Prototypes
 from lowshot.splits.episodes import Pool
@@ -34,9 +34,7 @@ from lowshot.store.feature_file import Features, load_features
 from lowshot.training.params import Fitted, TrainParams
 from lowshot.training.runs import side_by_side
 
-NOT_TESTED = -2
 _EXPLAINED = 4  # clips
-BASELINE = "baseline"
 
 
 @dataclass(frozen=True)

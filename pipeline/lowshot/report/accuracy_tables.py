@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from lowshot.evaluation.intervals import Estimate
-from lowshot.evaluation.scoring import baseline_task
+from lowshot.evaluation.results import baseline_task
 from lowshot.report.blocks import Cell, Table
 from lowshot.report.classes_study import Classified
 from lowshot.report.study import Entry, Study

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lowshot.evaluation.classifiers import BASELINE, NOT_TESTED
 from lowshot.evaluation.intervals import Estimate, over_groups
-from lowshot.evaluation.scoring import Results
+from lowshot.evaluation.results import BASELINE, NOT_TESTED, Results
 from lowshot.splits.folds import Shots
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lowshot.evaluation.scoring import plotted_clips
+from lowshot.evaluation.results import plotted_clips
 from lowshot.report.accuracy_tables import PROTOCOLS, leading_entries, main_task
 from lowshot.report.blocks import Picture
 from lowshot.report.paper_tables import vae_entries

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from lowshot.evaluation.scoring import baseline_task
+from lowshot.evaluation.results import baseline_task
 from lowshot.report.accuracy_tables import name_cell, score_cell
 from lowshot.report.blocks import Cell, Table
 from lowshot.report.study import Entry, Study

@@ -10,7 +10,7 @@ from lowshot.base.records import read_record
 from lowshot.base.tables import read_table
 from lowshot.datasets.clips import Clip, read_surveyed
 from lowshot.evaluation.intervals import Estimate, Estimator
-from lowshot.evaluation.scoring import Results, baseline_task, read_results
+from lowshot.evaluation.results import Results, baseline_task, read_results
 from lowshot.heads.base import NO_ANSWER
 from lowshot.report.classes_study import Classified, classified
 from lowshot.splits.meta import Split, read_split

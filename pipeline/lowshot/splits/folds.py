@@ -45,6 +45,7 @@ class Fold:
     number: int
     examples: list[np.ndarray]
     test: np.ndarray
+    draw: int = 0  # above 0: the same tests again, with other examples at k shots
 
 
 def fold_clips(usable: Sequence[Clip], split: Split) -> list[Clip]:

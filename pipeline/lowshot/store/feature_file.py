@@ -18,6 +18,7 @@ from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip, Key
 
 FORMAT_VERSION = 1
+JOINED_VERSION = 2  # A file of several streams, of which version 1 would read only the first.
 _BLOCK_ROWS = 256
 _STRINGS = ("clip_id", "label", "group", "sha256")
 
@@ -81,7 +82,7 @@ class Features:
         return ~np.isnan(self.timestamps_s)
 
     def view(self, number: int) -> "Features":
-        return _load(self.path, f"/views/{number}") if number else self
+        return load_group(self.path, f"/views/{number}") if number else self
 
     @property
     def features(self) -> np.ndarray:
@@ -148,13 +149,13 @@ def load_features(path: str | Path) -> Features:
     path = Path(path)
     if not path.exists():
         raise LowshotError(f"{path} does not exist.")
-    return _load(path, "/")
+    return load_group(path, "/")
 
 
-def _load(path: Path, within: str) -> Features:
+def load_group(path: Path, within: str) -> Features:
     with _opened(path) as whole:
         file = whole[within]
-        check_version(path, int(file.attrs["format_version"]), FORMAT_VERSION)
+        check_version(path, int(file.attrs["format_version"]), JOINED_VERSION)
         shape = file["features"].shape
         if len(shape) != 3:
             raise ValueError(f"`features` has the shape {shape}, not (clips, frames, dim)")
