@@ -10,7 +10,7 @@ from lowshot.datasets.clips import Clip
 from lowshot.encoders.weights import resolve
 from lowshot.extraction.joining import JoinParams, join_streams
 from lowshot.extraction.params import TextParams
-from lowshot.extraction.text import extract_text
+from lowshot.extraction.text import class_texts, extract_text
 from lowshot.video.augment import augmented
 
 
@@ -39,6 +39,18 @@ def test_tokens_are_cached_with_a_mask_and_do_not_depend_on_other_texts(encode, 
     np.testing.assert_allclose(
         encode(["go"], tiny_clip, templates="names", tokens=2).features[0], together[:3], atol=2e-3
     )
+
+
+def test_class_texts_in_memory_equal_the_file(encode, tiny_clip):
+    params = parse(TextParams, {"model": str(tiny_clip), "tokens": 6})
+    texts = class_texts(["KickBall", "Go"], resolve(params.model, "text"), params)
+    assert list(texts) == ["KickBall", "Go"]
+    file = encode(["Go", "KickBall"], tiny_clip, tokens=6)
+    for label, text in texts.items():
+        rows = file.label == label
+        assert text.wordings == file.text[rows].tolist()
+        assert (text.tokens == file.features[rows]).all()
+        assert (text.mask == file.mask[rows]).all()
 
 
 def test_descriptions_join_the_templates_and_every_class_needs_text(encode, tiny_clip, tmp_path):

@@ -1,6 +1,6 @@
 """Sentences about classes, from a user's CSV file with the columns label and description."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from lowshot.base.console import say
@@ -18,7 +18,9 @@ def descriptions_path(param: str) -> Path:
     )
 
 
-def read_descriptions(param: str, labels: Iterable[str]) -> dict[str, list[str]]:
+def read_descriptions(
+    param: str, labels: Iterable[str], undescribed: Collection[str] = ()
+) -> dict[str, list[str]]:
     """For each of the labels, which the file may spell as `KickBall` or `kick ball`."""
     path, by_name = descriptions_path(param), dict[str, dict[str, None]]()
     for row in read_sheet(path, ["label", "description"]):
@@ -28,7 +30,7 @@ def read_descriptions(param: str, labels: Iterable[str]) -> dict[str, list[str]]
             by_name.setdefault(same_name(clean(row["label"])), {})[text] = None
     found = {label: list(by_name.get(same_name(label), ())) for label in labels}
     # Classes with and without would not be compared on equal terms.
-    if lacking := [label for label, own in found.items() if not own]:
+    if lacking := [label for label in found if not found[label] and label not in undescribed]:
         raise LowshotError(
             f"{path} has no description of the classes {some(lacking)}. Add a row for each."
         )

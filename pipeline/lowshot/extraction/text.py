@@ -7,8 +7,8 @@ each token ends, and are NaN for padding.
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,21 +26,41 @@ from lowshot.encoders.recipe import text_recipe
 from lowshot.encoders.text import open_text_encoder
 from lowshot.extraction.params import TextParams, prompt_sets
 from lowshot.store.cache import Cache, as_row
-from lowshot.store.feature_file import load_features, write_features
+from lowshot.store.feature_file import Row, write_features
 
 _TAGS_A_CLASS = 20
+
+
+@dataclass(frozen=True)
+class ClassText:
+    """The wordings of one class and their features."""
+
+    wordings: list[str]
+    tokens: np.ndarray  # (wordings, tokens, dim) float16; the first token is the whole wording
+    mask: np.ndarray  # (wordings, tokens); false for padding
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """(wordings, dim) float32: one vector for each wording."""
+        return self.tokens[:, 0].astype(np.float32)
 
 
 def _text_row(text: str, label: str, clip_id: str = "") -> Clip:
     return Clip(clip_id, "", label, sha256=hashlib.sha256(text.encode()).hexdigest(), text=text)
 
 
-def wordings(labels: Iterable[str], params: TextParams, weights: Weights) -> dict[str, list[str]]:
+def wordings(
+    labels: Iterable[str], params: TextParams, weights: Weights, undescribed: Collection[str] = ()
+) -> dict[str, list[str]]:
     """Models that were trained on captions get captions. Others read the bare name."""
+    if params.tokens and weights.family == "elmo":
+        raise LowshotError("ELMo gives whole texts only. Leave out `tokens`.")
     templates, labels = params.templates, sorted(set(labels))
     if templates is None:
         templates = prompt_sets()["captions" if weights.family == "joint" else "names"]
-    described = read_descriptions(params.descriptions, labels) if params.descriptions else {}
+    described = (
+        read_descriptions(params.descriptions, labels, undescribed) if params.descriptions else {}
+    )
     found = {}
     for label in labels:
         name = readable(label)
@@ -55,8 +75,6 @@ def text_rows(
     clips: Sequence[Clip], params: TextParams, weights: Weights, others: Sequence[str] = ()
 ) -> list[Clip]:
     """What to encode, with the classes of other datasets. Without tags, names stand in for them."""
-    if params.tokens and weights.family == "elmo":
-        raise LowshotError("ELMo gives whole texts only. Leave out `tokens`.")
     by_class = wordings([*(clip.label for clip in clips), *others], params, weights)
     rows = [_text_row(text, label) for label, texts in by_class.items() for text in texts]
     if params.source == "names":
@@ -103,16 +121,26 @@ def _encode(
     return unknown
 
 
-def _assemble(
-    rows: list[Clip], weights: Weights, out: Path, params: TextParams, *, optional: bool = False
-) -> None:
+def _cache_and_filler(
+    rows: list[Clip], weights: Weights, params: TextParams, *, optional: bool = False
+) -> tuple[Cache, Callable[[list[Clip]], list[Key]]]:
+    """The cache for these rows, and the function that encodes those that it lacks."""
     corpus = []
     if weights.family == "cbow":
         corpus = [row.text for row in rows if not row.clip_id]
         corpus += read_text(Path(params.corpus).expanduser()).splitlines() if params.corpus else []
         weights = replace(weights, revision=f"cbow-{hash_value(corpus)}")
     cache = Cache(text_recipe(weights, params.tokens))
-    cache.assemble(out, rows, lambda lacking: _encode(lacking, weights, cache, corpus, optional))
+    return cache, lambda lacking: _encode(lacking, weights, cache, corpus, optional)
+
+
+def _in_memory(
+    rows: list[Clip], cache: Cache, fill: Callable[[list[Clip]], list[Key]]
+) -> list[tuple[Clip, Row]]:
+    left_out = set(fill(list({row.key: row for row in rows if row.key not in cache}.values())))
+    rows = [row for row in rows if row.key not in left_out]
+    stored = dict(cache.rows(rows))
+    return [(row, stored[position]) for position, row in enumerate(rows)]
 
 
 def extract_text(
@@ -122,14 +150,44 @@ def extract_text(
     out: Path,
     others: Sequence[str] = (),
 ) -> None:
-    _assemble(text_rows(clips, params, weights, others), weights, out, params)
+    rows = text_rows(clips, params, weights, others)
+    cache, fill = _cache_and_filler(rows, weights, params)
+    cache.assemble(out, rows, fill)
+
+
+def class_texts(
+    classes: Sequence[str], weights: Weights, params: TextParams, undescribed: Collection[str] = ()
+) -> dict[str, ClassText]:
+    """The text of each class, in the order of `classes`.
+
+    With `params.descriptions`, every class needs a description, except the `undescribed` ones.
+    """
+    by_class = wordings(classes, params, weights, undescribed)
+    rows = [_text_row(text, label) for label, texts in by_class.items() for text in texts]
+    stored: dict[str, list[Row]] = defaultdict(list)
+    for row, values in _in_memory(rows, *_cache_and_filler(rows, weights, params)):
+        stored[row.label].append(values)
+    return {
+        label: ClassText(
+            by_class[label],
+            np.stack([row.features for row in stored[label]]),
+            ~np.isnan([row.timestamps_s for row in stored[label]]),
+        )
+        for label in classes
+    }
 
 
 def class_meanings(
-    clips: Sequence[Clip], weights: Weights, embed: Embed, out: Path, *, optional: bool = False
+    clips: Sequence[Clip],
+    weights: Weights,
+    embed: Embed,
+    out: Path | None = None,
+    *,
+    optional: bool = False,
 ) -> dict[str, np.ndarray]:
     """A unit vector for each class: of its name, or of its clips' commonest tags.
 
+    The vectors are also written to `out`, if it is given.
     If classes are `optional`, one whose words the encoder does not know is left out.
     """
     tags: dict[str, Counter[str]] = defaultdict(Counter)
@@ -139,16 +197,20 @@ def class_meanings(
         raise LowshotError("`embed: tags` needs clips with text. Use `embed: names`.")
     texts = {c: ", ".join(t for t, _ in tags[c].most_common(_TAGS_A_CLASS)) for c in sorted(tags)}
     rows = [_text_row(text or readable(label), label) for label, text in texts.items()]
-    _assemble(rows, weights, out, TextParams(model=weights.model), optional=optional)
-    file = load_features(out)
-    if not len(file):
-        raise LowshotError(f"{weights.model} knows no word of any class.")
-    if unknown := sorted(texts.keys() - set(file.label)):
-        say(f"{weights.model} knows no word of {some(unknown)}, so they are left out.")
-    vectors = file.features[:, 0].astype(np.float32)
-    return dict(
-        zip(file.label, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), strict=True)
+    cache, fill = _cache_and_filler(
+        rows, weights, TextParams(model=weights.model), optional=optional
     )
+    if out:
+        cache.assemble(out, rows, fill)
+    vectors = {
+        row.label: values.features[0].astype(np.float32)
+        for row, values in _in_memory(rows, cache, fill)
+    }
+    if not vectors:
+        raise LowshotError(f"{weights.model} knows no word of any class.")
+    if unknown := sorted(texts.keys() - vectors.keys()):
+        say(f"{weights.model} knows no word of {some(unknown)}, so they are left out.")
+    return {label: vector / np.linalg.norm(vector) for label, vector in vectors.items()}
 
 
 def write_no_text(out: Path) -> None:
