@@ -8,7 +8,7 @@ LOCAL = "sha256:"
 Modality = Literal["visual", "text", "pose"]
 # "joint" is a model with a visual and a text tower in one space; "plain" is any other network.
 Family = Literal[
-    "plain", "joint", "detector", "motion", "pixels", "elmo", "vectors", "cbow", "pose"
+    "plain", "joint", "detector", "motion", "flow", "pixels", "elmo", "vectors", "cbow", "pose"
 ]
 
 
@@ -96,6 +96,7 @@ FILES = {
         ("https://download.pytorch.org/models/r3d_18-b3b3357e.pth",),
         "visual",
     ),
+    "flow": Files("flow", "flow-1", modality="visual"),
     "pixels": Files("pixels", "pixels-112", modality="visual"),
     "blazepose": Files("pose", "blazepose-full-0.10.21", modality="pose"),
     "openpose": Files("pose", "openpose-body25", modality="pose"),

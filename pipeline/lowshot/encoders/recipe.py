@@ -29,7 +29,7 @@ def visual_recipe(
 ) -> dict[str, Any]:
     """The frame size and normalisation follow from the revision, which includes its config."""
     return {
-        "kind": "pixels" if weights.family == "pixels" else "visual",
+        "kind": weights.family if weights.family in ("pixels", "flow") else "visual",
         "model": weights.model,
         "revision": weights.revision,
         "family": weights.family,

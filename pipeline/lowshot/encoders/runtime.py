@@ -32,6 +32,10 @@ class Pixels:
 def open_runtime(weights: Weights, precision: Precision, frames: int = 1) -> Runtime:
     if weights.family == "pixels":
         return Pixels()
+    if weights.family == "flow":
+        from lowshot.encoders.flow import FlowRuntime
+
+        return FlowRuntime(frames)
     device = choose_device()
     if weights.family == "motion":
         from lowshot.encoders.motion import MotionRuntime
