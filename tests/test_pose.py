@@ -158,9 +158,10 @@ def test_openposes_own_files_load_with_their_empty_and_crowded_frames(real_data,
 
 # A stand-in for a build: it finds one person, where the picture is white.
 PYOPENPOSE = """
-import numpy as np
+import numpy as np, weakref
 VectorDatum = list
-class Datum: pass
+class Datum:  # Like the real one, it does not keep the picture alive.
+    cvInputData = property(lambda d: d.lent(), lambda d, a: setattr(d, "lent", weakref.ref(a)))
 class WrapperPython:
     def configure(self, params): assert params["model_folder"].endswith("models/")
     def start(self): pass

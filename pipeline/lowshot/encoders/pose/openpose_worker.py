@@ -28,7 +28,9 @@ def main(request_path: str, result_path: str) -> None:
     for clip, path in enumerate(request["clips"]):
         for frame, picture in enumerate(np.load(path)):
             datum = pyopenpose.Datum()
-            datum.cvInputData = np.ascontiguousarray(picture[..., ::-1])  # It takes BGR.
+            # OpenPose only borrows the array's memory, so the array needs a name until it is done.
+            bgr = np.ascontiguousarray(picture[..., ::-1])
+            datum.cvInputData = bgr
             wrapper.emplaceAndPop(pyopenpose.VectorDatum([datum]))
             people = datum.poseKeypoints  # With nobody, None or a scalar.
             found[f"{clip}/{frame}"] = people if np.ndim(people) == 3 else np.zeros((0, 25, 3))
