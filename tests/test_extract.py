@@ -15,7 +15,7 @@ from lowshot import LowshotError
 from lowshot.datasets.sources import read_source
 from lowshot.encoders.weights import resolve
 from lowshot.extraction.params import VisualParams
-from lowshot.extraction.visual import extract_features
+from lowshot.extraction.visual import clip_features, extract_features
 from shell import environment, run
 
 
@@ -97,6 +97,21 @@ def test_a_file_that_changes_after_hashing_is_not_stored(videos, tiny_clip, tmp_
     with pytest.raises(LowshotError, match="changed during the run"):
         extract_features(clips, videos, weights, VisualParams(model="tiny"), tmp_path / "out.h5")
     assert not list(cache.glob("features/*/*.h5"))
+
+
+def test_features_come_as_arrays_without_a_file(extract, videos, tiny_clip, cache):
+    (videos / "red/empty.mp4").touch()
+    clips, weights = read_source(videos, None), resolve(str(tiny_clip), "visual")
+    found = clip_features(clips, videos, weights, VisualParams(model="tiny"), 0.1)
+    file, count = extract(max_skipped=0.1)
+    assert count == 0
+    assert [clip.clip_id for clip in found.clips] == file.clip_id.tolist()
+    assert list(found.skipped.values()) == ["the file is empty"]
+    assert (found.timestamps_s == file.timestamps_s).all()
+    assert (found.values == file.features).all()
+    for shard in cache.glob("features/*/*.h5"):
+        shard.write_bytes(b"")
+    assert (np.concatenate(list(found.blocks(5))) == file.features).all()
 
 
 def test_out_never_replaces_another_kind_of_file(videos, tiny_clip):

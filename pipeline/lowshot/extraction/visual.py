@@ -13,7 +13,7 @@ from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.runtime import Runtime, open_runtime
-from lowshot.extraction.filling import Work, fill_and_write
+from lowshot.extraction.filling import ClipFeatures, Filler, Work, fill, fill_and_write
 from lowshot.extraction.loop import Loop, Outcome
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.reading import start_decoders
@@ -95,6 +95,20 @@ def _encode(
             outcomes = loop(rest, [encoder.runtime for encoder in (own, *more)])
             _store(outcomes, [cache, *(other.cache() for other in more)], work, advance)
     return None
+
+
+def clip_features(
+    clips: Sequence[Clip],
+    root: Path,
+    weights: Weights,
+    params: VisualParams,
+    max_skipped: float | None = None,
+) -> ClipFeatures:
+    """The clips' features, with no file but the cache. The model opens only for what it lacks."""
+    encoder = Encoder(weights, params)
+    cache = encoder.cache()
+    encode = partial(_encode, encoder, (), Loop(root, params), cache)
+    return fill(Filler(cache, clips, root, params.model, encode, max_skipped))
 
 
 def extract_features(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,10 @@ from lowshot.store.feature_file import (
 # With the time that one clip takes, this bounds what a kill can lose.
 _FLUSH_S = 10.0
 _FLUSH_BYTES = 256 << 20
+
+T = TypeVar("T")
+# Adds the rows of these clips to the cache, and returns the keys of those that are unusable.
+Fill = Callable[[list[Clip]], Iterable[Key]]
 
 
 def features_root() -> Path:
@@ -193,14 +197,17 @@ class Cache:
             positions, rows = zip(*pairs, strict=True)
             yield from zip(positions, read_rows(files[key], rows), strict=True)
 
-    def assemble(
-        self, out: Path, clips: Sequence[Clip], fill: Callable[[list[Clip]], Iterable[Key]]
-    ) -> None:
-        """Write `out` from keyed rows alone.
+    def values(self, clips: Sequence[Clip]) -> np.ndarray:
+        """(clips, frames, dim) float16, of clips that the cache has."""
+        found = dict(self.rows(clips))
+        return np.stack([found[position].features for position in range(len(clips))])
 
-        `fill(clips)` adds the rows that are lacking, and returns the keys to leave out.
-        """
-        self.adopt(out)
+    def timestamps_s(self, clip: Clip) -> np.ndarray:
+        file, row = self._index[clip.key]
+        return file.timestamps_s[row]
+
+    def complete(self, clips: Sequence[Clip], fill: Fill, read: Callable[[list[Clip]], T]) -> T:
+        """`read(usable clips)`, once the cache has their rows. Damaged rows are filled again."""
         damaged: set[Path] = set()
         while True:
             lacking = {clip.key: clip for clip in reversed(clips) if clip.key not in self}
@@ -208,8 +215,7 @@ class Cache:
             clips = [clip for clip in clips if clip.key not in left_out]
             fresh = {self._index[key][0].path for key in lacking.keys() - left_out}
             try:
-                rows = self.rows(clips)
-                return write_features(out, self.recipe, clips, rows, withhold=self.withhold)
+                return read(clips)
             except DamagedFileError as error:
                 if error.path in fresh and damaged:  # The disk spoils what is written to it.
                     raise
@@ -217,6 +223,15 @@ class Cache:
                 damaged.add(error.path)
                 self._index, self._seen = {}, set(damaged)
                 self.refresh()
+
+    def assemble(self, out: Path, clips: Sequence[Clip], fill: Fill) -> None:
+        """Write `out` from keyed rows alone."""
+
+        def write(usable: list[Clip]) -> None:
+            write_features(out, self.recipe, usable, self.rows(usable), withhold=self.withhold)
+
+        self.adopt(out)
+        self.complete(clips, fill, write)
 
 
 def withheld_blocks(file: Features, blocks: Iterable[list[int]]) -> Iterator[np.ndarray]:
@@ -229,5 +244,4 @@ def withheld_blocks(file: Features, blocks: Iterable[list[int]]) -> Iterator[np.
             f"that name {file.path.stem}."
         )
     for rows in blocks:
-        found = dict(cache.rows([clips[row] for row in rows]))
-        yield np.stack([found[position].features for position in range(len(rows))])
+        yield cache.values([clips[row] for row in rows])
