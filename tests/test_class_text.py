@@ -53,6 +53,17 @@ def test_class_texts_in_memory_equal_the_file(encode, tiny_clip):
         assert (text.mask == file.mask[rows]).all()
 
 
+def test_captions_take_the_ing_form_and_say_so_but_own_templates_keep_the_name(
+    encode, tiny_clip, capsys
+):
+    text = encode(["catch", "archery"], tiny_clip)
+    assert {"a photo of a person catching.", "a photo of a person doing archery."} < set(text.text)
+    assert 'reads the class catch as "catching".' in capsys.readouterr().err
+    assert encode(["catch"], tiny_clip, templates="try to {}").text.tolist() == ["try to catch"]
+    assert "catching" not in capsys.readouterr().err
+    assert encode(["catch"], tiny_clip, templates="I am {ing}").text.tolist() == ["I am catching"]
+
+
 def test_descriptions_join_the_templates_and_every_class_needs_text(encode, tiny_clip, tmp_path):
     (path := tmp_path / "about.csv").write_text(
         "Classes\nLabel;Description\nkick ball;A foot, a ball\n\nGO;Walking\ngo;Leaving\n"

@@ -13,6 +13,14 @@ from lowshot.encoders.recipe import Crop, Precision
 Frames = Annotated[Count, Field(le=1024)]
 
 
+# In a template, these stand for the class's name: as written, and with its verb in the -ing form.
+NAME_SLOT, ING_SLOT = "{}", "{ing}"
+
+
+def _has_slot(template: str) -> bool:
+    return NAME_SLOT in template or ING_SLOT in template
+
+
 def prompt_sets() -> dict[str, list[str]]:
     return read_json(Path(__file__).with_name("prompts.json"))
 
@@ -48,7 +56,7 @@ class TextParams(Section):
     def _named_set(cls, templates: Any) -> Any:
         if not isinstance(templates, str):
             return templates
-        if "{}" not in templates and templates not in prompt_sets():
+        if not _has_slot(templates) and templates not in prompt_sets():
             raise ValueError(
                 f"has no {{}} for the class name, and is an "
                 f"{unknown('set', templates, prompt_sets())}"
@@ -59,8 +67,8 @@ class TextParams(Section):
     @classmethod
     def _have_a_slot(cls, templates: list[str] | None) -> list[str] | None:
         for template in templates or ():
-            if "{}" not in template:
-                raise ValueError(f"'{template}' has no {{}} for the class name.")
+            if not _has_slot(template):
+                raise ValueError(f"'{template}' has no {{}} or {{ing}} for the class name.")
         return templates
 
     @model_validator(mode="after")

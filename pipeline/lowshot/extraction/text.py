@@ -7,7 +7,7 @@ each token ends, and are NaN for padding.
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,13 +19,14 @@ from lowshot.base.files import read_text
 from lowshot.base.hashes import hash_value
 from lowshot.datasets.clips import Clip, Key
 from lowshot.datasets.descriptions import read_descriptions
+from lowshot.datasets.inflection import ing_forms
 from lowshot.datasets.names import readable, tags_of, without_name
 from lowshot.datasets.params import Embed
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import text_recipe
 from lowshot.encoders.text import open_text_encoder
-from lowshot.extraction.params import TextParams, prompt_sets
-from lowshot.store.cache import Cache, as_row
+from lowshot.extraction.params import ING_SLOT, NAME_SLOT, TextParams, prompt_sets
+from lowshot.store.cache import Cache, Fill, as_row
 from lowshot.store.feature_file import Row, write_features
 
 _TAGS_A_CLASS = 20
@@ -49,22 +50,42 @@ def _text_row(text: str, label: str, clip_id: str = "") -> Clip:
     return Clip(clip_id, "", label, sha256=hashlib.sha256(text.encode()).hexdigest(), text=text)
 
 
+def _templates(params: TextParams, weights: Weights) -> list[str]:
+    """Models that were trained on captions get captions. Others read the bare name."""
+    if params.templates is not None:
+        return params.templates
+    return prompt_sets()["captions" if weights.family == "joint" else "names"]
+
+
+def _inflected(labels: Iterable[str], templates: list[str]) -> dict[str, str]:
+    """The labels that these templates put into the -ing form, and that form."""
+    if not any(ING_SLOT in template for template in templates):
+        return {}
+    return {label: form for label, form in ing_forms(labels).items() if form != readable(label)}
+
+
+def _say_inflected(labels: Iterable[str], params: TextParams, weights: Weights) -> None:
+    if forms := _inflected(sorted(set(labels)), _templates(params, weights)):
+        pairs = (f'{label} as "{form}"' for label, form in forms.items())
+        say(f"The text encoder reads the class {some(pairs, 8)}.")
+
+
 def wordings(
     labels: Iterable[str], params: TextParams, weights: Weights, undescribed: Collection[str] = ()
 ) -> dict[str, list[str]]:
-    """Models that were trained on captions get captions. Others read the bare name."""
+    """For each class, the templates filled in with its name, and then its descriptions."""
     if params.tokens and weights.family == "elmo":
         raise LowshotError("ELMo gives whole texts only. Leave out `tokens`.")
-    templates, labels = params.templates, sorted(set(labels))
-    if templates is None:
-        templates = prompt_sets()["captions" if weights.family == "joint" else "names"]
+    templates, labels = _templates(params, weights), sorted(set(labels))
+    inflected = _inflected(labels, templates)
     described = (
         read_descriptions(params.descriptions, labels, undescribed) if params.descriptions else {}
     )
     found = {}
     for label in labels:
         name = readable(label)
-        filled = [template.replace("{}", name) for template in templates]
+        form = inflected.get(label, name)
+        filled = [text.replace(NAME_SLOT, name).replace(ING_SLOT, form) for text in templates]
         found[label] = filled * any(map(str.isalnum, name)) + described.get(label, [])
         if not found[label]:
             raise LowshotError(f"the class '{label}' has no text to encode. Give it a name.")
@@ -123,7 +144,7 @@ def _encode(
 
 def _cache_and_filler(
     rows: list[Clip], weights: Weights, params: TextParams, *, optional: bool = False
-) -> tuple[Cache, Callable[[list[Clip]], list[Key]]]:
+) -> tuple[Cache, Fill]:
     """The cache for these rows, and the function that encodes those that it lacks."""
     corpus = []
     if weights.family == "cbow":
@@ -134,13 +155,12 @@ def _cache_and_filler(
     return cache, lambda lacking: _encode(lacking, weights, cache, corpus, optional)
 
 
-def _in_memory(
-    rows: list[Clip], cache: Cache, fill: Callable[[list[Clip]], list[Key]]
-) -> list[tuple[Clip, Row]]:
-    left_out = set(fill(list({row.key: row for row in rows if row.key not in cache}.values())))
-    rows = [row for row in rows if row.key not in left_out]
-    stored = dict(cache.rows(rows))
-    return [(row, stored[position]) for position, row in enumerate(rows)]
+def _in_memory(rows: list[Clip], cache: Cache, fill: Fill) -> list[tuple[Clip, Row]]:
+    def read(known: list[Clip]) -> list[tuple[Clip, Row]]:
+        stored = dict(cache.rows(known))
+        return [(row, stored[position]) for position, row in enumerate(known)]
+
+    return cache.complete(rows, fill, read)
 
 
 def extract_text(
@@ -151,6 +171,7 @@ def extract_text(
     others: Sequence[str] = (),
 ) -> None:
     rows = text_rows(clips, params, weights, others)
+    _say_inflected((row.label for row in rows), params, weights)
     cache, fill = _cache_and_filler(rows, weights, params)
     cache.assemble(out, rows, fill)
 
@@ -163,6 +184,7 @@ def class_texts(
     With `params.descriptions`, every class needs a description, except the `undescribed` ones.
     """
     by_class = wordings(classes, params, weights, undescribed)
+    _say_inflected(classes, params, weights)
     rows = [_text_row(text, label) for label, texts in by_class.items() for text in texts]
     stored: dict[str, list[Row]] = defaultdict(list)
     for row, values in _in_memory(rows, *_cache_and_filler(rows, weights, params)):
