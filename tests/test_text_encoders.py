@@ -26,6 +26,7 @@ def encode(name, *texts):
 
 @pytest.mark.parametrize("name", ["lee_fasttext_new.bin", "crime-and-punishment.bin"])
 def test_a_mapped_fasttext_model_matches_gensims_loaded_one(name):
+    pytest.importorskip("gensim")
     from gensim.models.fasttext import load_facebook_vectors
     from gensim.test.utils import datapath
 

@@ -1,15 +1,23 @@
 """fastText and word2vec: a text is the mean of its words' vectors."""
 
+import bz2
+import gzip
+import lzma
 import mmap
 import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from lowshot.base.errors import LowshotError, first_line
+from lowshot.encoders.cbow import train_vectors
 from lowshot.encoders.text import Encoded
 
 Lookup = Callable[[str], np.ndarray | None]
@@ -17,12 +25,20 @@ Lookup = Callable[[str], np.ndarray | None]
 # Files of plain vectors list the commonest words first. At 300 dimensions these take 600 MB.
 MAX_WORDS = 500_000
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
-_WORDS_TO_SEE = 500_000  # A small corpus gets more passes.
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORD = re.compile(r"[^\W_]+")
 
 
+def _hash(piece: str) -> int:
+    """FNV-1a as fastText computes it, with signed bytes."""
+    value = 2166136261
+    for byte in memoryview(piece.encode()).cast("b"):
+        value = (value ^ byte) * 16777619 % 2**32
+    return value
+
+
 class _FastText:
-    """A Facebook .bin model, mapped and not loaded: gensim takes over 12 GB to load cc.en.300."""
+    """A Facebook .bin model, mapped and not loaded: loading cc.en.300 takes over 12 GB."""
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -40,33 +56,50 @@ class _FastText:
         self.matrix = np.frombuffer(data, "<f4", count * dim, position + 17).reshape(count, dim)
 
     def get(self, word: str) -> np.ndarray | None:
-        from gensim.models.fasttext import ft_ngram_hashes
-
-        hashes = ft_ngram_hashes(word, self.min_n, self.max_n, self.buckets) if self.buckets else []
-        rows = [self.words + bucket for bucket in hashes]
+        marked = f"<{word}>"
+        pieces = [
+            marked[start : start + length]
+            for length in range(max(self.min_n, 1), self.max_n + 1 if self.buckets else 0)
+            for start in range(len(marked) - length + 1)
+        ]
+        rows = [self.words + _hash(p) % self.buckets for p in pieces if p not in ("<", ">")]
         if self.rows.get(word.encode(), self.words) < self.words:
             rows.append(self.rows[word.encode()])
         return self.matrix[rows].mean(0) if rows else None
 
 
-def _read_plain(path: Path) -> Any:
+def _binary_entries(file: BinaryIO, dim: int) -> Iterator[tuple[bytes, np.ndarray]]:
+    while word := b"".join(takewhile(b" ".__ne__, iter(partial(file.read, 1), b""))).lstrip(b"\n"):
+        yield word, np.frombuffer(file.read(4 * dim), "<f4")
+
+
+def _text_entries(file: BinaryIO) -> Iterator[tuple[bytes, np.ndarray]]:
+    for line in filter(None, map(bytes.rstrip, file)):
+        word, *numbers = line.split(b" ")
+        yield word, np.array(numbers, np.float32)
+
+
+def _read_plain(path: Path) -> dict[str, np.ndarray]:
     """The word2vec formats, binary or text, which fastText's .vec and GloVe's .txt share."""
-    from gensim.models import KeyedVectors
-    from smart_open import open as open_compressed
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        first, second = file.readline(1 << 16), file.readline(1 << 16)
+        header = re.fullmatch(rb"\s*(\d+) (\d+)\s*", first.removeprefix(BOM_UTF8))
+        count, dim = map(int, header.groups()) if header else (None, first.rstrip().count(b" "))
+        file.seek(len(first) if header else len(first) - len(first.removeprefix(BOM_UTF8)))
+        is_binary = header and not re.fullmatch(rb"\S+( [-+.\deE]+)+\s*", second)
+        entries = _binary_entries(file, dim) if is_binary else _text_entries(file)
+        vectors: dict[str, np.ndarray] = {}
+        number = 0
+        for number, (word, vector) in enumerate(islice(entries, MAX_WORDS), 1):
+            if len(vector) != dim or not dim:
+                raise ValueError(f"word {number} has {len(vector)} numbers, not {dim or 'some'}")
+            vectors.setdefault(word.decode(errors="replace"), vector)
+    if number < min(count or 1, MAX_WORDS):
+        raise ValueError(f"it ends after {number} words")
+    return vectors
 
-    with open_compressed(str(path), "rb") as file:
-        header, second = file.readline(1 << 16), file.readline(1 << 16)
-    has_header = bool(re.fullmatch(rb"\s*\d+ \d+\s*", header))
-    return KeyedVectors.load_word2vec_format(
-        str(path),
-        binary=has_header and not re.fullmatch(rb"\S+( [-+.\deE]+)+\s*", second),
-        no_header=not has_header,
-        limit=MAX_WORDS,
-        unicode_errors="replace",
-    )
 
-
-def _in_any_case(vectors: Any) -> Lookup:
+def _in_any_case(vectors: Mapping[str, np.ndarray]) -> Lookup:
     def get(word: str) -> np.ndarray | None:
         forms = (word, word.lower(), word.title())
         return next((vectors[form] for form in forms if form in vectors), None)
@@ -81,22 +114,17 @@ def read_vectors(path: Path) -> Lookup:
         if start.startswith(b"\x80"):
             raise ValueError("it is a pickle, which could run code; use save_word2vec_format")
         return _FastText(path).get if start == _FASTTEXT_MAGIC else _in_any_case(_read_plain(path))
-    except (ValueError, EOFError, TypeError, struct.error) as error:
+    except (ValueError, EOFError, OSError, struct.error, zlib.error, lzma.LZMAError) as error:
         raise LowshotError(f"cannot read word vectors from {path}: {first_line(error)}.") from None
 
 
 def train_cbow(sentences: Sequence[str]) -> Lookup:
-    """As in the third paper's 4.1.2. One worker gives the same vectors on every run."""
-    from gensim.models import Word2Vec
-
-    corpus = [_WORD.findall(sentence.lower()) for sentence in sentences]
-    passes = min(max(_WORDS_TO_SEE // max(sum(map(len, corpus)), 1), 5), 200)
-    model = Word2Vec(corpus, vector_size=128, window=5, min_count=1, sg=0, workers=1, epochs=passes)
-    return _in_any_case(model.wv)
+    """As in the third paper's 4.1.2."""
+    return _in_any_case(train_vectors([_WORD.findall(text.lower()) for text in sentences]))
 
 
 class WordVectors:
-    runtime = "gensim"
+    runtime = "numpy"
 
     def __init__(self, lookup: Lookup) -> None:
         self.lookup = lookup
