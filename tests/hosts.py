@@ -10,12 +10,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Host(ThreadingHTTPServer):
-    """Serves `files` by real address. `faults[url]` lists what goes wrong, a request each."""
+    """Serves `files` by real address. `faults[url]` lists what goes wrong, a request each.
 
-    def __init__(self):
+    `refusal(url)` may give a message with which to refuse a request. `tls` is an SSLContext.
+    """
+
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.faults, self.requests = {}, {}, []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.refusal, self.cookies = lambda url: None, []
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -34,6 +40,9 @@ class _Handler(BaseHTTPRequestHandler):
         url = "https:/" + self.path
         start = int(self.headers.get("Range", "bytes=0-")[6:].partition("-")[0])
         self.server.requests.append((url, start))
+        self.server.cookies.append(self.headers.get("Cookie"))
+        if message := self.server.refusal(url):
+            return self.send_error(403, message)
         fault = (self.server.faults.get(url) or [None]).pop(0)
         content = self.server.files.get(url)
         if isinstance(fault, int) or content is None or start >= len(content):
