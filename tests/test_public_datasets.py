@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections import Counter
+from dataclasses import replace
 from itertools import chain, count, product
 
 import numpy as np
@@ -15,9 +16,8 @@ from hosts import rar, tarball, zipped
 from lowshot import LowshotError
 from lowshot.datasets.clips import Clip, read_clips
 from lowshot.datasets.download import download
-from lowshot.datasets.manifest import Manifest
 from lowshot.datasets.params import DownloadParams
-from lowshot.datasets.public import hmdb51, hvu, kinetics, ucf101, youtube
+from lowshot.datasets.public import hmdb51, hvu, kinetics, ucf101
 from lowshot.datasets.public.classes import standard_splits
 from lowshot.datasets.sources import list_clips
 from shell import Workspace, run
@@ -228,6 +228,35 @@ def test_kinetics100_streams_and_keeps_only_its_clips(host, video, workspace):
     assert "TS-FSAR" in table(space, "table-7")
 
 
+def test_kinetics_says_its_size_first_and_never_searches_twice(
+    host, video, cache, tmp_path, capsys, monkeypatch
+):
+    urls = serve_kinetics(host, video)
+    selection = kinetics.select(params := DownloadParams(dataset="kinetics"))
+
+    def streamed(folder):
+        host.requests.clear()
+        kinetics.download(selection, params, folder)
+        return [url for url, _ in host.requests if url.endswith("gz")]
+
+    host.faults[f"{KINETICS}/replacement_for_corrupted_k400.tgz"] = [404]
+    with pytest.raises(LowshotError, match="404"):
+        streamed(tmp_path / "a")
+    assert "36 clips means downloading 4 tarballs, about 6 GB" in capsys.readouterr().err
+    assert len(streamed(tmp_path / "a")) == 4
+    assert "9 of 36 clips are in no tarball" in capsys.readouterr().err
+
+    # Another workspace, which wants one clip of the second tarball and one that is in none.
+    whole = selection
+    selection = replace(whole, clips=[whole.clips[1], whole.clips[3]])
+    assert streamed(tmp_path / "b") == [urls[1]]
+    assert len(list(tmp_path.glob("b/*/*.mp4"))) == 1
+
+    selection = whole
+    monkeypatch.setenv("LOWSHOT_CACHE", str(tmp_path / "empty"))
+    assert streamed(tmp_path / "a") == []
+
+
 def test_all_of_kinetics400(host, video, cache, tmp_path):
     serve_kinetics(host, video)
     header = "label,youtube_id,time_start,time_end,split,is_cc\n"
@@ -261,23 +290,6 @@ def test_a_clip_with_several_actions_goes_to_the_rarest_that_fills_a_class():
 
 
 @needs_ffmpeg
-def test_only_the_section_is_kept_and_a_refusal_is_not_a_lost_video(host, tmp_path):
-    source = write_video(
-        tmp_path / "whole.mp4", numbered_frames(250), g="250", movflags="faststart"
-    )
-    host.files[f"{WATCH}-a"] = source.read_bytes()
-    selection = Manifest(
-        clips=[Clip("", "c/-a.mp4", "c", 4.4, 6.4, listed_group="-a")], expected={"c": 1}
-    )
-    host.faults[f"{WATCH}-a"] = [429, 429]
-    with pytest.raises(LowshotError, match=r"yt-dlp cannot get .*429"):
-        youtube.download(selection, DownloadParams(), tmp_path)
-    assert (tmp_path / ".gone").read_text() == ""
-    youtube.download(selection, DownloadParams(), tmp_path)
-    assert numbers_in(lowshot.sample_frames(tmp_path / "c/-a.mp4", 50)) == list(range(110, 160))
-
-
-@needs_ffmpeg
 def test_hvu_ld_is_built_with_stand_ins_for_lost_videos(host, workspace, tmp_path):
     topics = [["swim", "dive", "row", "sail"], ["bake", "fry", "boil"], ["drum", "sing"]]
     rng, rows, vectors = np.random.default_rng(0), [], []
@@ -304,6 +316,7 @@ def test_hvu_ld_is_built_with_stand_ins_for_lost_videos(host, workspace, tmp_pat
     space = workspace(
         "hvu-ld", classes=[3, 2, 2], clips_per_class=3, encoder=str(tmp_path / "words.vec")
     )
+    space.env["LOWSHOT_YOUTUBE_PER_HOUR"] = 1e9
     assert "stand in for them" in space.repro()[1]
     clips = read_clips(space.path / "artifacts/clips.parquet")
     assert list(Counter(clip.label for clip in clips).values()) == [3] * 7

@@ -1,6 +1,5 @@
 """Which clips a dataset consists of. Once chosen, they stay until its settings change."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,11 +17,7 @@ from lowshot.splits.semantic import Meanings
 
 def _build(params: DownloadParams) -> Manifest:
     def embed(clips: Sequence[Clip]) -> Meanings:
-        with tempfile.TemporaryDirectory() as folder:
-            weights = resolve(params.encoder, "text")
-            return class_meanings(
-                clips, weights, params.embed, Path(folder, "classes.h5"), optional=True
-            )
+        return class_meanings(clips, resolve(params.encoder, "text"), params.embed, optional=True)
 
     builders = {
         "demo": lambda: Manifest("demo"),
