@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
-from lowshot.base.files import add_lines, atomic, read_text
+from lowshot.base.files import add_lines, atomic, read_text, write_text
 from lowshot.workspace.params import PARAMS
 
 _LIBRARY = Path(__file__).resolve().parents[1]
@@ -47,7 +47,11 @@ def _copy_code(workspace: Path) -> None:
             else:
                 shutil.copyfile(source, partial)
     for name in _IGNORE_FILES:
-        add_lines(workspace / name, read_text(_template() / name).splitlines())
+        if (path := workspace / name).exists():
+            # Earlier versions ignored all of data/, which kept `dvc add` out of it.
+            lines = [line for line in read_text(path).splitlines() if line != "/data/"]
+            write_text(path, "\n".join(lines))
+        add_lines(path, read_text(_template() / name).splitlines())
 
 
 def _start_versioning(workspace: Path) -> None:
