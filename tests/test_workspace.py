@@ -5,7 +5,7 @@ from lowshot import LowshotError
 from lowshot.base.schema import parse
 from lowshot.datasets.download import download
 from lowshot.datasets.manifest import Manifest
-from lowshot.datasets.params import DownloadParams
+from lowshot.datasets.params import DownloadParams, IngestParams
 from lowshot.evaluation.experiments import Classifier, Experiment
 from lowshot.extraction.joining import JoinParams
 from lowshot.extraction.params import PoseParams, VisualParams
@@ -63,10 +63,24 @@ def test_videos_outside_the_workspace_stay_out_of_params(workspace, tmp_path):
     videos = write_dataset(tmp_path / "my: clips #1", classes=2, clips=1)
     apply_preset(workspace, "folder", videos)
     params = read_yaml(workspace / "params.yaml")
-    assert params["ingest"]["videos"] == "data/my: clips #1"
-    assert locate("data/my: clips #1", workspace) == videos
+    assert params["ingest"]["videos"].startswith("data/my: clips #1-id")
+    assert IngestParams(**params["ingest"]).name == "my: clips #1"
+    assert locate(params["ingest"]["videos"], workspace) == videos
     assert locate("data/other", workspace) == workspace / "data/other"
     assert not [e for e in params["experiments"].values() if HEADS[e["method"]].trains]
+
+
+def test_branches_whose_folders_have_one_name_keep_their_own_videos(workspace, tmp_path):
+    def preset(folder):
+        apply_preset(workspace, "folder", folder)
+        return read_yaml(workspace / "params.yaml")["ingest"]["videos"]
+
+    folders = [write_dataset(tmp_path / name / "clips", classes=2, clips=1) for name in "ab"]
+    names = [preset(folder) for folder in folders]
+    assert [locate(name, workspace) for name in names] == folders
+    assert preset(folders[0]) == names[0]
+    (workspace / "params.local.yaml").unlink()  # A colleague, whose folder has even the same path.
+    assert preset(folders[0]) not in names
 
 
 @pytest.mark.parametrize(
@@ -131,9 +145,11 @@ def test_init_replaces_nothing_and_update_keeps_the_edits(tmp_path):
     assert "analytics = false" in (folder / ".dvc/config").read_text()
     for name in ("params.yaml", "stages/train.py"):
         (folder / name).write_text("# mine\n")
+    (folder / ".dvcignore").write_text("/mine/\n/data/\n")
     with pytest.raises(LowshotError, match=r"already has params\.yaml"):
         init_workspace(folder, None, None, update=False)
     init_workspace(folder, None, None, update=True)
     assert (folder / "stages/train.py").read_text() == (ROOT / "stages/train.py").read_text()
+    assert {"/mine/", "/data/"} & set((folder / ".dvcignore").read_text().split()) == {"/mine/"}
     kept = [folder / "params.yaml", *folder.glob(".lowshot-backup/*/stages/train.py")]
     assert [path.read_text() for path in kept] == ["# mine\n"] * 2

@@ -41,7 +41,7 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def get(host, clock, ten_seconds, tmp_path, monkeypatch):
-    """Downloads `count` of the ranked videos. Returns those that are saved and those called gone."""
+    """Downloads `count` of the ranked videos. Returns the saved ones and the gone ones."""
     monkeypatch.setattr(youtube_session.Session, "runs_javascript", lambda _: True)
     # Building the list of all sites takes most of yt-dlp's start.
     monkeypatch.setattr(

@@ -1,5 +1,6 @@
 """The `download` and `ingest` sections."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +14,11 @@ Embed = Literal["names", "tags"]
 class IngestParams(Section):
     videos: str
     group_pattern: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The dataset's name, without a path or the random part that `lowshot preset` adds."""
+        return re.sub(r"-id[0-9a-f]{6}(?=(\.\w+)?$)", "", Path(self.videos).name)
 
 
 class DownloadParams(Section):

@@ -9,7 +9,7 @@ from lowshot.base.errors import LowshotError, unknown
 from lowshot.base.files import add_lines, read_text, write_text
 from lowshot.datasets.sources import list_clips
 from lowshot.splits.meta import MIN_CLASSES_TO_TRAIN, default_sizes
-from lowshot.workspace.local import LOCAL, set_place
+from lowshot.workspace.local import LOCAL, name_for, set_place
 from lowshot.workspace.params import PARAMS, Params, read_yaml
 
 _FILES = Path(__file__).parent / "preset_files"
@@ -44,7 +44,7 @@ def _as_param(videos: Path, workspace: Path) -> tuple[str, Path | None]:
     absolute = videos.parent.resolve() / videos.name if videos.name != ".." else videos.resolve()
     if absolute.is_relative_to(workspace.resolve()):
         return absolute.relative_to(workspace.resolve()).as_posix(), None
-    return f"data/{absolute.name}", absolute
+    return name_for(absolute, workspace), absolute
 
 
 def _has_base_classes(videos: Path, parts_classes: bool) -> bool:
