@@ -1,5 +1,14 @@
 PYTHON ?= python3
+# Which build of PyTorch to install: cpu (without CUDA, and several GB smaller) or auto (the one that
+# suits this machine's driver). Empty takes the default build, which on Linux includes CUDA.
+TORCH ?=
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# Compiling every module takes much of an install's time, so Python compiles those that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+PIP_INSTALL = .venv/bin/pip install --no-compile --constraint constraints.txt
+UV_INSTALL = $(PIP_INSTALL) uv && .venv/bin/uv pip install --python .venv \
+	--constraint constraints.txt --torch-backend $(TORCH)
+INSTALL = $(if $(TORCH),$(UV_INSTALL),$(PIP_INSTALL))
 
 .PHONY: install run test lint benchmark
 
@@ -10,21 +19,27 @@ run: .venv/installed
 	.venv/bin/dvc repro
 	@echo "Open reports/index.html"
 
-test: .venv/installed
+test: .venv/installed-dev
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-benchmark: .venv/installed
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[benchmarks]'
+benchmark: .venv/installed-dev
+	$(INSTALL) --quiet --editable '.[benchmarks]'
 	.venv/bin/python benchmarks/run.py $(ARGS)
 
-.venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lowshot needs Python 3.11 or newer: make PYTHON=python3.11")'
-	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --constraint constraints.txt --editable '.[dev]'
+.venv/installed: pyproject.toml constraints.txt | .venv/bin/pip
+	$(INSTALL) --editable .
 	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | .venv/bin/pip
+	$(INSTALL) --editable '.[dev]'
+	touch .venv/installed $@
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lowshot needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv

@@ -1,9 +1,15 @@
 """The wheel, built as `pip install git+URL` builds it: from the files that git has."""
 
+import re
 import shutil
 import sys
+import tomllib
+from itertools import chain
 
-from shell import Workspace, copy_checkout, run
+import pytest
+from packaging.requirements import Requirement
+
+from shell import ROOT, Workspace, copy_checkout, run
 
 
 def test_an_installed_package_runs_the_demo_outside_the_checkout(tmp_path, tiny_clip):
@@ -22,3 +28,20 @@ def test_an_installed_package_runs_the_demo_outside_the_checkout(tmp_path, tiny_
     space.repro()
     assert space.metrics["dataset"] == {"name": "demo", "demo": True, "clips": 30, "skipped": 0}
     assert "Demo: these clips are generated" in (space.path / "reports/index.html").read_text()
+
+
+@pytest.mark.parametrize(("target", "wanted"), [("run", "."), ("test", "'.[dev]'")])
+def test_make_installs_only_what_a_target_needs(tmp_path, target, wanted):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    for setting, with_cuda in (("TORCH=", True), ("TORCH=cpu", False)):
+        commands = run("make", "--dry-run", target, setting, cwd=tmp_path).stdout
+        assert re.findall(r"--editable (.*)", commands) == [wanted]
+        assert ("--torch-backend cpu" not in commands) == with_cuda
+
+
+def test_python_3_14_is_not_asked_for_gensim():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    listed = chain(project["dependencies"], *project["optional-dependencies"].values())
+    (gensim,) = (wanted for wanted in map(Requirement, listed) if wanted.name == "gensim")
+    assert [gensim.marker.evaluate({"python_version": v}) for v in ("3.13", "3.14")] == [1, 0]
