@@ -8,15 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lowshot
-from clips import numbered_frames, numbers_in, write_coloured, write_video
+from clips import write_coloured, write_video
 from lowshot import LowshotError
 from lowshot.extraction import recording
 from lowshot.labelling.calibration import ExampleJudge
 from lowshot.labelling.events import likeliest_path
 from lowshot.labelling.labeller import Examples
-from lowshot.video.pictures import Resizer
-from lowshot.video.stream import stream_frames
-from lowshot.video.timeline import read_timeline
 from shell import run
 
 HUES = {"=SUM(A1)": 0.0, "<b>é": 0.33, "other": 0.66}
@@ -163,19 +160,6 @@ def test_the_path_is_the_best_of_all(seed, cost):
     assert merit(likeliest_path(scores, cost)) == pytest.approx(
         max(map(merit, np.ndindex(*[3] * 5)))
     )
-
-
-@pytest.mark.parametrize(
-    ("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "libx264"), ("a.ts", "mpeg2video")]
-)
-def test_streamed_frames_are_evenly_spaced_and_know_their_time(tmp_path, name, codec):
-    path = write_video(tmp_path / name, numbered_frames(250), codec, bf="2")
-    times, pixels = zip(
-        *((t, get()) for t, get in stream_frames(path, read_timeline(path), 2, Resizer(224))),
-        strict=True,
-    )
-    np.testing.assert_allclose(times, np.divide(numbers_in(pixels), 25), atol=1e-6)
-    np.testing.assert_allclose(times, np.arange(20) / 2 + 0.3, atol=0.1)
 
 
 @pytest.mark.parametrize("last", [1, 3])

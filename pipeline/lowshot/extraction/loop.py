@@ -19,6 +19,7 @@ from lowshot.extraction.reading import ClipReader
 from lowshot.store.cache import as_row
 from lowshot.store.feature_file import Row
 from lowshot.video.augment import augmented
+from lowshot.video.sampling import Window
 
 # A row for each runtime, or the cause why the clip is unusable.
 Outcome = tuple[Clip, list[Row] | str]
@@ -30,8 +31,8 @@ def checked_row(
     if (row := as_row(np.stack(vectors), timestamps_s, runtime.name)) is None:
         raise LowshotError(
             f"the encoder ({runtime.name}) gave features for {clip} that are NaN, all zero or "
-            "beyond "
-            "float16. They were not stored. Check the model's weights, or try `precision: exact`."
+            "beyond float16. They were not stored. Check the model's weights, or try "
+            "`precision: exact`."
         )
     return row
 
@@ -41,6 +42,7 @@ class Loop:
     root: Path
     params: VisualParams
     view: int = 0
+    window: Window | None = None
     starved_s: float = 0.0  # spent waiting for the decoders
 
     def __call__(self, clips: Sequence[Clip], runtimes: Sequence[Runtime]) -> Iterator[Outcome]:
@@ -51,6 +53,7 @@ class Loop:
             params.frames,
             runtimes[0].size,
             shape="center" if params.crop == "center" else "square",
+            window=self.window,
         )
         unusable: deque[Outcome] = deque()
         in_flight: deque[tuple[Clip, np.ndarray]] = deque()
@@ -70,16 +73,16 @@ class Loop:
         # `tee` holds on to dozens of items, which one runtime can do without.
         streams = tee(frames(), len(runtimes)) if len(runtimes) > 1 else [frames()]
         encoded = [
-            batched(own.encode(stream), params.frames)
-            for own, stream in zip(runtimes, streams, strict=True)
+            batched(runtime.encode(stream), params.frames)
+            for runtime, stream in zip(runtimes, streams, strict=True)
         ]
         for vectors in zip(*encoded, strict=True):
             clip, times = in_flight.popleft()
             yield (
                 clip,
                 [
-                    checked_row(own, times, runtime, clip.clip_id)
-                    for own, runtime in zip(vectors, runtimes, strict=True)
+                    checked_row(encoded_clip, times, runtime, clip.clip_id)
+                    for encoded_clip, runtime in zip(vectors, runtimes, strict=True)
                 ],
             )
         yield from unusable

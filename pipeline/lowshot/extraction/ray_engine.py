@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -59,15 +59,15 @@ class _Worker:
         """A fault travels as data, so that the user gets its message and not Ray's traceback."""
         about, values = [], []
         try:
-            for clip, rows in self._outcomes([Clip(**json.loads(own)) for own in batch["clip"]]):
+            for clip, rows in self._outcomes([Clip(**json.loads(text)) for text in batch["clip"]]):
                 if isinstance(rows, str):
-                    own: dict[str, Any] = {"cause": rows}
+                    outcome: dict[str, Any] = {"cause": rows}
                 else:
-                    own = {
+                    outcome = {
                         "times": rows[0].timestamps_s.tolist(),
                         "runtime": rows[0].runtime,
                     }
-                about.append(json.dumps({"clip": asdict(clip), **own}))
+                about.append(json.dumps({"clip": asdict(clip), **outcome}))
                 values.append(b"" if isinstance(rows, str) else rows[0].features.tobytes())
         except (LowshotError, OSError) as error:
             about.append(json.dumps({"fault": str(error)}))
@@ -84,7 +84,7 @@ def _cluster() -> Iterator[Any]:
     with patch.dict(os.environ, {} if address else PRIVATE_CLUSTER):
         import ray
 
-        if own := not ray.is_initialized():
+        if is_ours := not ray.is_initialized():
             # The workers get this very code, which in a workspace may have been edited.
             code = {
                 "py_modules": [str(Path(__file__).resolve().parents[1])],
@@ -107,7 +107,7 @@ def _cluster() -> Iterator[Any]:
         with redirect_stdout(sys.stderr):  # Ray prints its workers' troubles.
             yield ray
     finally:
-        if own:
+        if is_ours:
             ray.shutdown()
 
 
@@ -126,7 +126,7 @@ def _workers(ray: Any) -> tuple[int, int, int]:
 
 
 def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outcome]:
-    loop = Loop(loop.root.absolute(), loop.params, loop.view)
+    loop = replace(loop, root=loop.root.absolute())
     with _cluster() as ray:
         import ray.data as data
 
@@ -153,14 +153,14 @@ def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outc
             num_gpus=gpus,
         )
         try:
-            for own in done.iter_rows():
-                about = json.loads(own["about"])
+            for row in done.iter_rows():
+                about = json.loads(row["about"])
                 if "fault" in about:
                     raise LowshotError(about["fault"])
                 if "cause" in about:
                     yield Clip(**about["clip"]), about["cause"]
                 else:
-                    features = np.frombuffer(own["values"], "<f2").reshape(loop.params.frames, -1)
+                    features = np.frombuffer(row["values"], "<f2").reshape(loop.params.frames, -1)
                     yield (
                         Clip(**about["clip"]),
                         [Row(features, np.array(about["times"]), about["runtime"])],

@@ -11,7 +11,7 @@ from lowshot.base.isolation import CrashError, isolated, start_ahead
 from lowshot.base.threads import worker_count
 from lowshot.datasets.clips import Clip, Key
 from lowshot.video.pictures import Shape
-from lowshot.video.sampling import Sample, sample_clip
+from lowshot.video.sampling import Sample, Window, sample_clip
 from lowshot.video.timeline import UnusableVideoError
 
 MAX_SKIPPED = 0.05
@@ -35,10 +35,17 @@ def start_decoders(clips: int) -> None:
 
 class ClipReader:
     def __init__(
-        self, root: Path, frames: int, size: int, *, shape: Shape = "square", min_rate: float = 0.0
+        self,
+        root: Path,
+        frames: int,
+        size: int,
+        *,
+        shape: Shape = "square",
+        min_rate: float = 0.0,
+        window: Window | None = None,
     ) -> None:
         self.root, self.frames, self.size = root, frames, size
-        self.shape, self.min_rate = shape, min_rate
+        self.shape, self.min_rate, self.window = shape, min_rate, window
         self._verified: dict[str, str] = {}
 
     def __call__(self, clip: Clip) -> Sample | str:
@@ -53,6 +60,7 @@ class ClipReader:
             end_s=clip.end_s,
             shape=self.shape,
             min_rate=self.min_rate,
+            window=self.window,
         )
         limit_s = PATIENCE_S + path.stat().st_size / _SLOWEST_BYTES_A_SECOND
         try:

@@ -13,9 +13,9 @@ from typing import Any
 import av
 import numpy as np
 
-from lowshot.base.console import progress
+from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError
-from lowshot.base.hashes import remembered_hash
+from lowshot.base.hashes import remembered_hash, stamp
 from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
@@ -24,6 +24,7 @@ from lowshot.extraction.loop import checked_row
 from lowshot.store.cache import Cache
 from lowshot.store.feature_file import DamagedFileError, Row
 from lowshot.video.pictures import Resizer
+from lowshot.video.revisions import needed_revision
 from lowshot.video.stream import stream_frames
 from lowshot.video.timeline import Timeline, UnusableVideoError, read_timeline
 
@@ -34,13 +35,15 @@ class Recording:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise LowshotError(f"{path} is no file. Name one recording.")
+        self._stamp = stamp(path)
         try:
             self.timeline: Timeline = read_timeline(path)
         except av.FFmpegError:
             raise UnusableVideoError(path, "the file is not a video, or is cut short") from None
-        if self.timeline.cut:  # Its missing part would pass for one without events.
-            raise UnusableVideoError(path, self.timeline.cut)
-        self.path, self.length_s = path, float(self.timeline.times_s[-1] + self.timeline.frame_s)
+        self.path, self.length_s, self.notes = path, self.timeline.length_s, list[str]()
+        if self.timeline.cut:  # Its missing part must not pass for one without events.
+            self.notes.append(f"{path.name} is searched as far as it goes: {self.timeline.cut}.")
+            say(self.notes[-1])
 
     def _part(self, sha256: str, number: int) -> Clip:
         return Clip(self.path.name, "", "", float(number), number + 1.0, sha256)
@@ -51,12 +54,12 @@ class Recording:
         resize = Resizer(runtime.size, "center" if recipe["crop"] == "center" else "square")
 
         def frames() -> Iterator[np.ndarray]:
-            for number, (time_s, pixels) in enumerate(
-                stream_frames(self.path, self.timeline, recipe["rate"], resize)
+            for number, (time_s, frame, aspect) in enumerate(
+                stream_frames(self.path, self.timeline, recipe["rate"])
             ):
                 if number >= first * _ROW:
                     times.append(time_s)
-                    yield pixels()
+                    yield resize(frame, aspect)
 
         with cache.writer() as add, progress(self.path.name, round(self.length_s), "s") as advance:
             parts, done_s, vectors = batched(runtime.encode(frames()), _ROW), 0, list[np.ndarray]()
@@ -72,6 +75,8 @@ class Recording:
                     runtime,
                     self.path.name,
                 )
+                if stamp(self.path) != self._stamp:  # The row may not be of the hashed bytes.
+                    raise LowshotError(f"{self.path} changed during the run. Run it again.")
                 add(self._part(sha256, number), row)
                 yield row
                 if lacking:
@@ -99,6 +104,8 @@ class Recording:
         self, recipe: dict[str, Any], weights: Weights, rate: float
     ) -> Iterator[tuple[float, np.ndarray]]:
         """Each taken frame's time and vector. `recipe` is that of the clips it is compared with."""
-        for row in self._rows(Cache(recipe | {"frames": _ROW, "rate": rate}), weights):
+        revision = needed_revision(self.path, is_span=True)
+        recipe = recipe | {"frames": _ROW, "rate": rate} | ({"clock": 2} if revision > 1 else {})
+        for row in self._rows(Cache(recipe), weights):
             real = ~np.isnan(row.timestamps_s)
             yield from zip(row.timestamps_s[real].tolist(), row.features[real], strict=True)

@@ -19,6 +19,7 @@ from lowshot.extraction.params import VisualParams
 from lowshot.extraction.reading import start_decoders
 from lowshot.store.cache import Cache
 from lowshot.store.feature_file import join_views
+from lowshot.video.sampling import Window
 
 # Where the encoder waits for frames for this share of the first clips, decoding is the bottleneck.
 STARVED = 0.5
@@ -27,17 +28,25 @@ _FIRST_CLIPS = 8  # for each decoder
 
 class Encoder:
     def __init__(self, weights: Weights, params: VisualParams) -> None:
-        self.weights, self.params = weights, params
+        self.weights = weights
+        self.recipe = visual_recipe(weights, params.frames, params.crop, params.precision)
+        # An encoder of whole videos decides how many frames it reads, and how far apart.
+        self.params = params.model_copy(update={"frames": self.recipe["frames"]})
+        self.window = Window(**self.recipe["window"]) if "window" in self.recipe else None
 
     @cached_property
     def runtime(self) -> Runtime:
         return open_runtime(self.weights, self.params.precision, self.params.frames)
 
     def cache(self, view: int = 0, *, shared: bool = False) -> Cache:
-        params = self.params
-        recipe = visual_recipe(self.weights, params.frames, params.crop, params.precision)
-        recipe |= {"view": view, "seed": params.seed} if view else {}
+        recipe = self.recipe | ({"view": view, "seed": self.params.seed} if view else {})
         return Cache(recipe, withhold=shared and self.weights.family == "pixels")
+
+    def loop(self, root: Path, view: int = 0) -> Loop:
+        return Loop(root, self.params, view, self.window)
+
+    def takes_the_frames_of(self, other: "Encoder") -> bool:
+        return all(self.recipe.get(k) == other.recipe.get(k) for k in ("frames", "crop", "window"))
 
 
 def _store(
@@ -56,43 +65,50 @@ def _store(
             advance(1)
 
 
-def _companions(own: Encoder, others: Sequence[Encoder], clips: Sequence[Clip]) -> list[Encoder]:
+def _companions(
+    encoder: Encoder, others: Sequence[Encoder], clips: Sequence[Clip]
+) -> list[Encoder]:
     """Those that take the same frames, and lack most of these clips."""
     found = []
     for other in others:
-        if (other.params.frames, other.params.crop) == (own.params.frames, own.params.crop):
+        if other.takes_the_frames_of(encoder):
             cache = other.cache()
             if (
                 2 * sum(clip.key in cache for clip in clips) < len(clips)
-                and other.runtime.size == own.runtime.size
+                and other.runtime.size == encoder.runtime.size
             ):
                 found.append(other)
     return found
 
 
 def _encode(
-    own: Encoder, others: Sequence[Encoder], loop: Loop, cache: Cache, clips: list[Clip], work: Work
+    encoder: Encoder,
+    others: Sequence[Encoder],
+    loop: Loop,
+    cache: Cache,
+    clips: list[Clip],
+    work: Work,
 ) -> None:
-    title = Path(own.params.model).name
-    if own.params.engine == "ray":
+    title = Path(encoder.params.model).name
+    if encoder.params.engine == "ray":
         from lowshot.extraction.ray_engine import on_ray
 
         with progress(title, len(clips), "clips") as advance, work.timed("ray"):
-            return _store(on_ray(loop, clips, own.weights), [cache], work, advance)
+            return _store(on_ray(loop, clips, encoder.weights), [cache], work, advance)
     start_decoders(len(clips))
-    work.gflops = own.runtime.gflops * own.params.frames
+    work.gflops = encoder.runtime.gflops * encoder.params.frames
     first = _FIRST_CLIPS * worker_count() if others else len(clips)
-    with progress(title, len(clips), "clips") as advance, work.timed(own.runtime.name):
+    with progress(title, len(clips), "clips") as advance, work.timed(encoder.runtime.name):
         start = time.perf_counter()
-        _store(loop(clips[:first], [own.runtime]), [cache], work, advance)
+        _store(loop(clips[:first], [encoder.runtime]), [cache], work, advance)
         if rest := clips[first:]:
             starved = loop.starved_s >= STARVED * (time.perf_counter() - start)
-            if more := _companions(own, others, rest) if starved else []:
+            if more := _companions(encoder, others, rest) if starved else []:
                 say(
                     f"Decoding is the slow part, so {', '.join(o.params.model for o in more)} get "
                     "these frames too."
                 )
-            outcomes = loop(rest, [encoder.runtime for encoder in (own, *more)])
+            outcomes = loop(rest, [each.runtime for each in (encoder, *more)])
             _store(outcomes, [cache, *(other.cache() for other in more)], work, advance)
     return None
 
@@ -107,7 +123,7 @@ def clip_features(
     """The clips' features, with no file but the cache. The model opens only for what it lacks."""
     encoder = Encoder(weights, params)
     cache = encoder.cache()
-    encode = partial(_encode, encoder, (), Loop(root, params), cache)
+    encode = partial(_encode, encoder, (), encoder.loop(root), cache)
     return fill(Filler(cache, clips, root, params.model, encode, max_skipped))
 
 
@@ -127,14 +143,14 @@ def extract_features(
     Where decoding is the bottleneck, the same frames also fill the caches of the `others`.
     A `shared` file may be pushed to a remote, and so never holds frames.
     """
-    own = Encoder(weights, params)
+    encoder = Encoder(weights, params)
 
     def write(view: int, path: Path) -> Work:
-        cache = own.cache(view, shared=shared)
+        cache = encoder.cache(view, shared=shared)
         if path != out:
             cache.adopt(out)
         title = f"{params.model}, view {view}" if view else params.model
-        encode = partial(_encode, own, () if view else others, Loop(root, params, view), cache)
+        encode = partial(_encode, encoder, () if view else others, encoder.loop(root, view), cache)
         return fill_and_write(cache, clips, root, title, encode, path, max_skipped)
 
     if not params.views:

@@ -12,6 +12,10 @@ from lowshot.video.hdr import NITS, tone_mapped
 # The whole frame as a square; its central square; or its own shape, with no side above the size.
 Shape = Literal["square", "center", "own"]
 
+# The colour matrices that FFmpeg's scaler refuses, by their numbers in ITU-T H.273. Like players,
+# we take BT.2020's (9) for its relatives, and the default (2) for the others.
+_NEAREST_MATRIX = {3: 2, 8: 2, 10: 9, 11: 2, 12: 9, 13: 9, 14: 9, 15: 2, 16: 2, 17: 2}
+
 
 @dataclass
 class Resizer:
@@ -20,21 +24,22 @@ class Resizer:
     size: int
     shape: Shape = "square"
     scale: float = 1.0  # of its own shape: the video's pixels in one of ours
-    _own: tuple[int, int] | None = None  # The first frame's, as a video may change its size.
+    _first_size: tuple[int, int] | None = None  # The first frame's, as a video may change its size.
     _reformatter: VideoReformatter = field(default_factory=VideoReformatter)
 
     def __call__(self, frame: VideoFrame, pixel_aspect: float = 1.0) -> np.ndarray:
         width = height = self.size
         if self.shape == "own":
-            if self._own is None:
+            if self._first_size is None:
                 shown = np.array([frame.width * pixel_aspect, frame.height])
                 self.scale = max(shown.max() / self.size, 1.0)
-                self._own = tuple((shown / self.scale).round().clip(1).astype(int).tolist())
-            width, height = self._own
+                self._first_size = tuple((shown / self.scale).round().clip(1).astype(int).tolist())
+            width, height = self._first_size
         elif self.shape == "center":
             aspect = frame.width * pixel_aspect / frame.height
             width, height = round(width * max(aspect, 1)), round(height / min(aspect, 1))
         is_hdr = frame.color_trc in NITS
+        frame.colorspace = _NEAREST_MATRIX.get(frame.colorspace, frame.colorspace)
         # One thread: files are decoded side by side, and a thread pool would deadlock after fork.
         picture = self._reformatter.reformat(
             frame,

@@ -1,48 +1,74 @@
 """Frames at a steady rate from a recording of any length, in one pass."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from itertools import chain
+from math import ceil, inf
 from pathlib import Path
-from typing import cast
 
-import av
 import numpy as np
+from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from lowshot.video.decoding import MAX_BAD_PACKETS
-from lowshot.video.pictures import Resizer
-from lowshot.video.timeline import Timeline, UnusableVideoError, open_video
+from lowshot.video.decoding import decoded, pixel_aspect, set_threads
+from lowshot.video.seeking import Numbered, keyframes_before, packets_from
+from lowshot.video.timeline import Timeline
 
 # With this many frames between two that are taken, a neighbour serves as well as the exact one.
 _SKIP_ABOVE = 8
+_SLACK_S = 1e-6
+
+
+def _skipping(timeline: Timeline, stream: VideoStream, packets: Numbered, rate: float) -> Numbered:
+    """Leave out frames that no other refers to, unless they stay on screen for long."""
+    codec = stream.codec_context
+    # dav1d reads this option once, when it opens.
+    can_skip = timeline.reliable and codec.codec.canonical_name != "av1"
+    on_screen_s = np.zeros(len(timeline.clock_s))
+    on_screen_s[timeline.shown] = np.diff(timeline.times_s, append=inf)
+    for number, packet in packets:
+        is_brief = on_screen_s[number] * rate * _SKIP_ABOVE < 1
+        codec.skip_frame = "NONREF" if can_skip and is_brief else "DEFAULT"
+        yield number, packet
+
+
+def _timed(timeline: Timeline, frames: Iterator[VideoFrame]) -> Iterator[tuple[float, VideoFrame]]:
+    """A frame's `pts` is its packet's number, and its `dts` that of the packet that released it."""
+    slots_s = timeline.clock_s if timeline.stores_order else np.sort(timeline.clock_s)
+    slot, delay = -1, None
+    for frame in frames:
+        if timeline.stores_order or delay is None:
+            slot = slot + 1 if frame.pts is None else frame.pts
+            delay = 0 if frame.dts is None else frame.dts - slot
+        else:
+            slot = slot + 1 if frame.dts is None else frame.dts - delay
+        yield float(slots_s[min(slot, len(slots_s) - 1)]), frame
 
 
 def stream_frames(
-    path: Path, timeline: Timeline, rate: float, resize: Resizer
-) -> Iterator[tuple[float, Callable[[], np.ndarray]]]:
-    """The first frame from the middle of each 1 / `rate` seconds: its time, and its pixels."""
-    due_s, bad = 0.5 / rate if timeline.times_s[-1] > 1 / rate else 0.0, 0
-    with open_video(path) as container:
-        stream = cast(VideoStream, container.streams[timeline.stream])
-        aspect, first = float(stream.sample_aspect_ratio or 1), timeline.pts[timeline.shown[0]]
-        stream.codec_context.thread_type = "AUTO"
-        if timeline.reliable and timeline.frame_s * rate * _SKIP_ABOVE < 1:
-            stream.codec_context.skip_frame = "NONREF"
-        shown = 0
-        for packet in container.demux(stream):
-            try:
-                frames = cast(list[av.VideoFrame], packet.decode())
-            except av.FFmpegError:  # A player goes on after a bad packet.
-                bad, shown = bad + 1, shown + 1
-                continue
-            for frame in frames:
-                if timeline.reliable and frame.pts is not None and stream.time_base:
-                    time_s = float((frame.pts - int(first)) * stream.time_base)
-                else:
-                    time_s = float(timeline.times_s[min(shown, len(timeline.times_s) - 1)])
-                shown += 1
-                if time_s >= due_s:
-                    due_s = (np.floor(time_s * rate + 0.5 + 1e-6) + 0.5) / rate
-                    yield time_s, partial(resize, frame, aspect)
-    if bad == shown or bad > max(1, MAX_BAD_PACKETS * len(timeline.pts)):
-        raise UnusableVideoError(path, f"the file is damaged: {bad} of its frames do not decode")
+    path: Path, timeline: Timeline, rate: float, start_s: float = 0.0, end_s: float | None = None
+) -> Iterator[tuple[float, VideoFrame, float]]:
+    """For each time (k + 0.5) / `rate` in [start_s, end_s): it, the frame on screen, its aspect.
+
+    A picture that stays is the same object again. Times before the first picture are left out.
+    Raises `UnusableVideoError` if a packet is not the one that `timeline` lists.
+    """
+    first_s, end_s = timeline.times_s[0], min(timeline.length_s, inf if end_s is None else end_s)
+    if (ceil(first_s * rate - 0.5) + 0.5) / rate >= timeline.length_s:
+        # A recording too short for any of those times is shown at its middle.
+        rate = 1 / (first_s + timeline.length_s)
+    tick = ceil(start_s * rate - 0.5 - _SLACK_S)
+    # One frame more, since without `stores_order` a packet's time is only near its frame's.
+    index = max(int(np.searchsorted(timeline.times_s, start_s, side="right")) - 2, 0)
+    first = int(keyframes_before(timeline, timeline.shown[[index]])[0]) if index else 0
+    with packets_from(path, timeline, first) as (stream, packets):
+        set_threads(stream, alone=True)
+        frames = decoded(path, timeline, stream, _skipping(timeline, stream, packets, rate))
+        aspect, on_screen = pixel_aspect(stream), None
+        for next_s, frame in chain(_timed(timeline, frames), [(inf, None)]):
+            while (tick_s := (tick + 0.5) / rate) < min(next_s, end_s) - _SLACK_S:
+                if on_screen is not None:
+                    yield tick_s, on_screen, aspect
+                tick += 1
+            if tick_s >= end_s - _SLACK_S and end_s < timeline.length_s:
+                return
+            on_screen = frame

@@ -1,4 +1,4 @@
-"""What a video's packets tell without decoding: its stream, its frames' times, a cut end."""
+"""What a video's packets tell without decoding: when a player shows each frame, and a cut end."""
 
 import functools
 from dataclasses import dataclass
@@ -7,78 +7,52 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition
-from av.video.stream import VideoStream
+from av.format import Flags
 
-from lowshot.base.errors import LowshotError
 from lowshot.base.hashes import stamp
+from lowshot.video import clock
+from lowshot.video.hdr import NITS
+from lowshot.video.packets import STATES_DURATION, Packets, format_name, open_video, read_packets
+from lowshot.video.packets import UnusableVideoError as UnusableVideoError
 
-MAX_PIXELS = 8192 * 8192
-MAX_HOURS = 48
-_MAX_FRAMES = 6_000_000
+# A picture that stays for longer than this is held: the recorder stored nothing while it was still.
+HELD_S = 1.0
 
 # Codecs in which one packet is one shown frame. VP8, for one, has packets that show nothing.
 _PACKET_PER_FRAME = {
     *("h264", "hevc", "av1", "vp9", "mpeg4", "mpeg2video", "mjpeg", "prores", "dnxhd", "ffv1"),
 }
-# Containers whose header states the duration. For the others FFmpeg estimates it.
-_STATES_DURATION = {"mov", "matroska", "avi", "flv"}
 # An MPEG-4 packet this small only says "not coded", and the decoder gives no frame for it.
 _PLACEHOLDER_BYTES = 8
 _CUT_TOLERANCE_S = 0.25
 
 
-class UnusableVideoError(LowshotError):
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path}: {cause}")
-        self.path, self.cause = path, cause
-
-    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
-        return type(self), (self.path, self.cause)
-
-
 @dataclass(frozen=True)
 class Timeline:
-    """The packets of a file's main video stream, in decoding order."""
+    """A file's main video stream. Packets are numbered in decoding order.
+
+    Times are those that a player shows: from the start of the file, which may be its sound's.
+    """
 
     stream: int
-    pts: np.ndarray
-    keyframes: np.ndarray  # positions in `pts`
-    shown: np.ndarray  # positions in `pts`, in the order of showing
-    times_s: np.ndarray  # of the shown frames, from the first of them
+    clock_s: np.ndarray  # each packet's time
+    crc32: np.ndarray  # of each packet's bytes
+    positions: np.ndarray  # each packet's place in the file, or -1
+    seek_stamps: np.ndarray | None  # each packet's timestamp; None where only `positions` serve
+    keyframes: np.ndarray  # packet numbers
+    shown: np.ndarray  # packet numbers, in the order of showing
+    times_s: np.ndarray  # of the shown frames
     frame_s: float  # the usual time between frames
+    length_s: float
+    stores_order: bool  # False if the file does not say in which order its frames are shown
     reliable: bool  # whether the decoder is expected to give exactly the shown packets
     cut: str  # why the file is held to be incomplete, or ""
+    is_plain: bool  # whether the times are just the longest stream's, from its first frame
+    is_hdr: bool
 
-
-def open_video(path: Path) -> InputContainer:
-    # The absolute path keeps "cam1:take2.mp4" from being read as a protocol, and the whitelist
-    # keeps a playlist under a video's name from reaching the network.
-    return av.open(
-        str(path.absolute()), metadata_errors="ignore", options={"protocol_whitelist": "file"}
-    )
-
-
-def seconds(stamps: list[int | None], stream: VideoStream) -> np.ndarray:
-    """Frame times from the first frame: by timestamp where all are sound, else by frame rate."""
-    known = np.unique([stamp for stamp in stamps if stamp is not None])
-    if len(known) == len(stamps) > 0 and stream.time_base:
-        return (known - known[0]) * float(stream.time_base)
-    return np.arange(len(stamps)) / float(stream.guessed_rate or stream.average_rate or 25)
-
-
-def _check_limits(path: Path, container: InputContainer) -> None:
-    """From the header, before the file is read."""
-    for stream in container.streams.video:
-        is_cover = stream.disposition & Disposition.attached_pic
-        if stream.codec_context and not is_cover and stream.width * stream.height > MAX_PIXELS:
-            size = f"{stream.width} x {stream.height}"
-            raise UnusableVideoError(path, f"its frames are {size}, above the limit of 8192 x 8192")
-    hours = (container.duration or 0) / av.time_base / 3600
-    if hours > MAX_HOURS and container.format.name.partition(",")[0] in _STATES_DURATION:
-        raise UnusableVideoError(
-            path, f"it lasts {hours:.0f} hours, above the limit of {MAX_HOURS}"
-        )
+    @property
+    def has_held_frames(self) -> bool:
+        return bool(np.diff(self.times_s, append=self.length_s).max() > HELD_S)
 
 
 def read_timeline(path: Path) -> Timeline:
@@ -90,79 +64,91 @@ def _read_timeline(path: Path, _stamp: str) -> Timeline:
     if path.stat().st_size == 0:
         raise UnusableVideoError(path, "the file is empty")
     with open_video(path) as container:
-        packets: dict[int, list[tuple[int | None, int | None, bool, bool, int]]] = {
-            stream.index: []
-            for stream in container.streams.video
-            if not stream.disposition & Disposition.attached_pic
-        }
-        if not packets:
-            has = "audio only" if container.streams.audio else "no video stream"
-            raise UnusableVideoError(path, f"the file has {has}")
-        _check_limits(path, container)
-        end_s, torn = 0.0, False
-        for packet in container.demux():
-            if not packet.size:
-                continue
-            torn = packet.is_corrupt
-            start = packet.dts if packet.pts is None else packet.pts
-            if start is not None and (base := packet.time_base):
-                ticks = start + (packet.duration or 0)
-                end_s = max(end_s, ticks * base.numerator / base.denominator)
-            if (rows := packets.get(packet.stream_index)) is not None:
-                rows.append(
-                    (packet.pts, packet.dts, packet.is_keyframe, packet.is_discard, packet.size)
-                )
-                if len(rows) > _MAX_FRAMES:
-                    raise UnusableVideoError(
-                        path, f"it is over the limit of {_MAX_FRAMES:,} frames"
-                    )
-
-        # A cover picture may be an ordinary track of one frame.
-        stream = max(container.streams.video, key=lambda s: len(packets.get(s.index, ())))
-        if not packets.get(stream.index):
+        packets = read_packets(path, container)
+        if packets.table["hidden"].all():
             raise UnusableVideoError(path, "the video stream holds no frames")
-        if stream.codec_context is None:
-            raise UnusableVideoError(path, "FFmpeg has no decoder for its video codec")
+        return _timeline(container, packets)
 
-        pts, dts, is_key, hidden, sizes = zip(*packets[stream.index], strict=True)
-        kind = container.format.name.partition(",")[0]
-        codec = stream.codec_context.codec.canonical_name
-        reliable = (
+
+def _timeline(container: InputContainer, packets: Packets) -> Timeline:
+    stream, table, kind = packets.stream, packets.table, format_name(container)
+    pts, tick_s = table["pts"], float(stream.time_base or 0)
+    nominal_s = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+    has_pts = not np.isnan(pts).any()
+    distinct = has_pts and len(np.unique(pts)) == len(pts)
+    # AVI stores no presentation times: FFmpeg's guesses are wrong with B-frames.
+    stores_order = has_pts and not (kind == "avi" and stream.codec_context.has_b_frames)
+    decoded_s = clock.filled(table["dts"] * tick_s, nominal_s)
+    stored_s = pts * tick_s if distinct or stores_order else decoded_s
+
+    may_jump = bool(container.format.flags & Flags.ts_discont.value)
+    jumps = clock.jumps(decoded_s, table["sound_s"], may_jump_ahead=may_jump)
+    clock_s = clock.joined(stored_s, jumps)
+    keyframes, visible = np.flatnonzero(table["is_key"]), np.flatnonzero(table["hidden"] == 0)
+    shown = visible[np.argsort(clock_s[visible], kind="stable")]
+
+    start_s = (container.start_time or 0) / av.time_base
+    if kind == "avi":
+        start_s = stored_s[0] - decoded_s[0]
+    elif stored_s is decoded_s:
+        start_s -= np.nan_to_num(pts[0] * tick_s - decoded_s[0])
+    delay_s = clock_s[shown[0]] - start_s
+    # Sound on another clock than the picture's does not play before it.
+    is_jump = may_jump and delay_s > table["sound_s"][0] + clock.JUMP_S
+    if delay_s < clock.CODEC_DELAY_S or is_jump:
+        start_s = clock_s[shown[0]]
+    clock_s -= start_s
+
+    times_s = clock_s[shown]
+    frame_s = clock.usual_step(times_s)
+    last_s = table["duration"][shown[-1]] * tick_s
+    if not len(jumps) and np.diff(times_s).max(initial=0) > max(HELD_S, 4 * frame_s):
+        last_s = packets.end_s - start_s - times_s[-1]  # It may be still up to the sound's end.
+    starts_whole = len(keyframes) > 0 and keyframes[0] == 0 and clock_s[0] == clock_s.min()
+    codec = stream.codec_context.codec.canonical_name
+    by_position = container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value)
+    is_steady = np.abs(times_s - np.arange(len(shown)) * nominal_s).max() < clock.CODEC_DELAY_S
+    return Timeline(
+        stream=stream.index,
+        clock_s=clock_s,
+        crc32=table["crc32"].astype(np.uint32),
+        positions=table["position"].astype(np.int64),
+        seek_stamps=None if by_position else np.nan_to_num(pts if stores_order else table["dts"]),
+        keyframes=keyframes,
+        shown=shown,
+        times_s=times_s,
+        frame_s=frame_s,
+        length_s=float(times_s[-1] + (last_s if last_s > HELD_S else frame_s)),
+        stores_order=stores_order,
+        reliable=bool(
             codec in _PACKET_PER_FRAME
-            and None not in pts
-            and len(set(pts)) == len(pts)
-            and is_key[0]
-            and pts[0] == min(pts)
-            and bool(np.all(np.diff([stamp for stamp in dts if stamp is not None]) >= 0))
-            # AVI stores no presentation times: FFmpeg's guesses are wrong with B-frames.
-            and not (kind == "avi" and stream.codec_context.has_b_frames)
-            and not (codec == "mpeg4" and min(sizes) <= _PLACEHOLDER_BYTES)
-        )
-        stamps = np.array(pts if reliable else range(len(pts)))
-        visible = np.flatnonzero(~np.array(hidden))
-        times_s = seconds([(pts if reliable else dts)[i] for i in visible], stream)
-        frame_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.04
-        return Timeline(
-            stream=stream.index,
-            pts=stamps,
-            keyframes=np.flatnonzero(is_key),
-            shown=visible[np.argsort(stamps[visible])],
-            times_s=times_s,
-            frame_s=frame_s,
-            reliable=reliable,
-            cut=_cut(container, stream, end_s, frame_s, torn) if kind in _STATES_DURATION else "",
-        )
+            and stores_order
+            and distinct
+            and starts_whole
+            and set(np.flatnonzero(np.diff(decoded_s) < 0) + 1) <= set(jumps)
+            and not (codec == "mpeg4" and table["size"].min() <= _PLACEHOLDER_BYTES)
+        ),
+        cut=_cut(container, packets, frame_s),
+        is_plain=bool(
+            packets.is_longest
+            and starts_whole
+            and not (times_s[0] or len(jumps))
+            and (distinct or is_steady)
+        ),
+        is_hdr=stream.codec_context.color_trc in NITS,
+    )
 
 
-def _cut(
-    container: InputContainer, stream: VideoStream, end_s: float, frame_s: float, torn: bool
-) -> str:
+def _cut(container: InputContainer, packets: Packets, frame_s: float) -> str:
     """An interrupted download decodes without complaint, so compare its end with its header."""
+    stream, kind = packets.stream, format_name(container)
+    if kind not in STATES_DURATION:
+        return ""
     stated_s = (container.duration or 0) / av.time_base
-    if container.format.name == "avi" and stream.time_base:
+    if kind == "avi" and stream.time_base:
         # FFmpeg scales a cut AVI's duration down to the file's size, but not its frame count.
         stated_s = stream.frames * float(stream.time_base)
-    end_s -= min(container.start_time or 0, 0) / av.time_base
+    end_s = packets.end_s - min(container.start_time or 0, 0) / av.time_base
     if end_s < stated_s - max(_CUT_TOLERANCE_S, 3 * frame_s):
         return f"the file is cut short: it ends at {end_s:.1f} s of {stated_s:.1f} s"
-    return "the file is cut short: its last packet is incomplete" if torn else ""
+    return "the file is cut short: its last packet is incomplete" if packets.torn else ""
