@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lowshot import LowshotError
-from lowshot.evaluation.intervals import over_groups
 from lowshot.splits.episodes import Pool
 from lowshot.splits.folds import FoldParams, draw_folds, usable_shots, with_validation
 
@@ -19,10 +18,12 @@ from lowshot.splits.folds import FoldParams, draw_folds, usable_shots, with_vali
 def test_each_clip_is_tested_once_and_no_group_is_on_two_sides(clips, count, shots):
     pool = Pool(*zip(*clips, strict=True), "")
     folds = list(draw_folds(pool, FoldParams(count=count)))
-    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(clips)))
+    for draw in {fold.draw for fold in folds}:
+        tests = [fold.test for fold in folds if fold.draw == draw]
+        assert sorted(np.concatenate(tests)) == list(range(len(clips)))
     for fold in folds:
         examples, held_out = with_validation(pool, fold, shots)
-        assert all((pool.label[own] == c).all() for c, own in enumerate(examples))
+        assert all((pool.label[rows] == c).all() for c, rows in enumerate(examples))
         groups = [set(pool.group[rows]) for rows in (np.concatenate(examples), held_out, fold.test)]
         assert sum(map(len, groups)) == len(set().union(*groups))
         assert shots == "all" or len(held_out) <= shots * len(examples)
@@ -41,14 +42,16 @@ def test_folds_are_even_and_shots_are_lowered_with_a_note():
 
 def test_an_official_split_is_followed():
     pool = Pool(list("aabb"), list("0123"), "", [True, False, False, True])
-    assert [fold.test.tolist() for fold in draw_folds(pool, FoldParams(seeds=[0, 1]))] == [
-        [1, 2]
-    ] * 2
+    assert {tuple(fold.test) for fold in draw_folds(pool, FoldParams(seeds=[0, 1]))} == {(1, 2)}
 
 
-def test_the_interval_covers_the_mean_over_new_groups():
-    labels, groups, found = np.arange(120) // 20, np.arange(120) // 4, []
-    for rng in map(np.random.default_rng, range(400)):
-        right = rng.random((1, 120)) < rng.beta(2, 1, 30)[groups]
-        found.append(over_groups(right, labels, groups))
-    assert 0.92 < np.mean([abs(own.mean - 200 / 3) < own.ci95 for own in found]) < 0.98
+@pytest.mark.parametrize(
+    ("count", "official", "seeds", "draws"),
+    [(5, False, 1, 1), (2, False, 1, 3), (2, False, 3, 1), (5, True, 1, 5), (5, True, 2, 3)],
+)
+def test_examples_are_drawn_again_only_where_the_folds_are_too_few(count, official, seeds, draws):
+    sides = [n < 60 for n in range(100)] if official else []
+    pool = Pool(list("ab" * 50), [str(n) for n in range(100)], "", sides)
+    folds = list(draw_folds(pool, FoldParams(count=count, seeds=list(range(seeds)))))
+    assert {fold.draw for fold in folds} == set(range(draws))
+    assert len({tuple(fold.examples[0][:5]) for fold in folds}) == len(folds)

@@ -1,27 +1,60 @@
-"""95% intervals for a mean over the queries of many episodes.
+"""95% intervals that say how a result would change if the whole study were repeated.
 
-Episodes reuse the same clips, so more of them do not make a result more certain. `ci95` asks how
-the mean would change with other source groups of the same classes. It is the bootstrap over
-groups in closed form (the infinitesimal jackknife), so that a group counts both as a query and
-as support. The noise of finitely many episodes is taken out as in Wager, Hastie and Efron 2014,
-and then added once.
+A repeat has the same classes, but other source groups, other examples and other training seeds.
+Each of these adds a variance, which comes with its degrees of freedom. docs/report.md gives the
+formulas, and benchmarks/coverage.py measures how often the intervals hold the truth.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from lowshot.splits.episodes import Episodes, Pool
+from lowshot.splits.folds import Shots
+
+_Z = 1.96
+# With fewer effective errors (or right answers) than this, an accuracy is far from normal.
+_FEW = 10
+# How strongly a group's effect as an example goes with its effect as a test, for an accuracy and
+# for a difference. One fit for each fold cannot show it, so these were set by simulation.
+_BOTH_ROLES, _BOTH_ROLES_PAIRED = 1.3, 0.5
+
+Variance = tuple[float, float]  # of the mean, and its degrees of freedom
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """In percent. The intervals are half-widths."""
+    """In percent. The 95% interval is from `low` to `high`, and lies within `mean` ± `ci95`."""
 
     mean: float
-    ci95: float
-    ci95_episodes: float  # the literature's: 1.96 standard errors over episodes
+    low: float
+    high: float
+    ci95_episodes: float  # the literature's half-width, with episodes (or clips) as independent
+
+    @property
+    def ci95(self) -> float:
+        return max(self.mean - self.low, self.high - self.mean)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+class _Units:
+    """What a repeat would draw anew: source groups, or clips where a class has a single source."""
+
+    def __init__(self, labels: np.ndarray, groups: np.ndarray) -> None:
+        self.number = np.unique(groups, return_inverse=True)[1]
+        classes = len(np.unique(labels))
+        self.pairs = len(np.unique(labels * len(labels) + self.number))  # of a class and a unit
+        if self.pairs < 2 * classes:
+            self.number, self.pairs = np.arange(len(labels)), len(labels)
+        self.per_class = self.pairs / classes
+        # Each class's mean is taken from the same units, which uses up one of them.
+        self.free_share = max(1 - classes / self.pairs, 1 / self.pairs)
+        self.degrees = max((self.number.max() + 1) * self.free_share, 1)
 
 
 def _less_class_mean(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -30,74 +63,155 @@ def _less_class_mean(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return values - (totals / np.maximum(np.bincount(labels.ravel()), 1))[labels]
 
 
+def _squared_totals(clusters: np.ndarray, values: np.ndarray) -> float:
+    return float(np.square(np.bincount(clusters.ravel(), values.ravel())).sum())
+
+
+def _between_repeats(values: np.ndarray, folds: np.ndarray, units: np.ndarray) -> Variance:
+    """What seeds and draws of examples add, for (repeats, tests) values.
+
+    Repeats differ on single units by chance too. The variance over units holds that already.
+    """
+    if (repeats := len(values)) == 1:
+        return 0.0, 1
+    changes = (values - values.mean(0)) / values.size
+    folds = np.broadcast_to(folds, values.shape)
+    excess = sum(
+        _squared_totals(fold, change) - _squared_totals(units, change)
+        for fold, change in zip(folds, changes, strict=True)
+    )
+    return max(excess, 0) * repeats / (repeats - 1), (folds.max() + 1) * (repeats - 1)
+
+
+def _estimate(
+    mean: float, variances: list[Variance], units: _Units, naive: float, *, is_accuracy: bool
+) -> Estimate:
+    """Each variance gets its own t quantile (Banerjee 1961), as some have very few degrees."""
+    half = float(np.sqrt(sum(stdtrit(degrees, 0.975) ** 2 * part for part, degrees in variances)))
+    # The share of units that may behave otherwise although none of those that were seen did.
+    unseen = _Z**2 / (units.pairs + _Z**2)
+    no_spread = half < 1e-9
+    low, high = (mean - unseen, mean + unseen) if no_spread else (mean - half, mean + half)
+    if is_accuracy:
+        size = units.pairs if no_spread else mean * (1 - mean) * (_Z / half) ** 2
+        if size * min(mean, 1 - mean) < _FEW:  # Wilson's interval, at the effective sample size
+            centre = (size * mean + _Z**2 / 2) / (size + _Z**2)
+            reach = _Z * np.sqrt(size * mean * (1 - mean) + _Z**2 / 4) / (size + _Z**2)
+            low, high = centre - reach, centre + reach
+        # A result with errors is never more certain than one without.
+        low, high = np.clip(low, 0, 1 - unseen), np.clip(high, unseen, 1)
+    return Estimate(100 * mean, 100 * float(low), 100 * float(high), 100 * _Z * naive**0.5)
+
+
 class Estimator:
-    """For any outcome on one set of episodes. Give it only the support that the methods saw."""
+    """For any outcome on one set of episodes. Give it only the support that the methods saw.
+
+    Episodes reuse the same clips, so more of them do not make a result more certain. This is the
+    bootstrap over groups in closed form (the infinitesimal jackknife), in which a group counts
+    both as a query and as support. The noise of finitely many episodes is taken out as in Wager,
+    Hastie and Efron 2014, and then added once.
+    """
 
     def __init__(self, pool: Pool, episodes: Episodes) -> None:
         self.count = len(episodes)
         clips = np.hstack([episodes.query, episodes.support.reshape(self.count, -1)])
-        self.labels = pool.label[clips]
-        units = pool.group
         used = np.unique(clips)
-        pairs = len(np.unique(pool.label[used] * len(units) + units[used]))
-        classes = len(np.unique(pool.label[used]))
-        if pairs < 2 * classes:  # With one source a class, only its clips can be resampled.
-            units, pairs = np.arange(len(units)), len(used)
-        self.units = units[clips]
-        # Each class's mean was taken from the same groups, which uses up one of them.
-        self.free_share = max(1 - classes / pairs, 1 / pairs)
-        self.degrees = max(len(np.unique(units[used])) * self.free_share, 1)
+        self.labels, self.units = pool.label[clips], _Units(pool.label[used], pool.group[used])
+        unit_of = np.zeros(len(pool.label), int)
+        unit_of[used] = self.units.number
+        self.unit = unit_of[clips]
         # A group is compared with a mean that it is itself part of, the more so the more of its
         # class's groups an episode's support takes (Wager and Athey 2018).
-        ordered = np.sort(units[episodes.support], axis=2)
-        taken = 1 + float((np.diff(ordered, axis=2) != 0).sum(2).mean())
-        self.dilution = max((pairs / classes - taken) / max(pairs / classes - 1, 1), 0.5)
-        cells = self.units * self.count + np.arange(self.count)[:, None]
+        ordered = np.sort(unit_of[episodes.support], axis=2)
+        taken, available = 1 + (np.diff(ordered, axis=2) != 0).sum(2).mean(), self.units.per_class
+        self.dilution = max(float(available - taken) / max(available - 1, 1), 0.5)
+        cells = self.unit * self.count + np.arange(self.count)[:, None]
         self.cells = np.unique(cells.ravel(), return_inverse=True)[1]
+        labels = self.labels.ravel()
+        usage = csr_array((1 / np.bincount(labels)[labels], (labels, self.unit.ravel())))
+        self.overlap = usage @ usage.T  # the chance that clips of two classes are of one unit
 
-    def __call__(self, outcome: np.ndarray) -> Estimate:
-        """`outcome` is (episodes, queries): correctness, or the difference of two methods'."""
-        outcome = outcome.astype(np.float64)
-        queries, per_episode = outcome.shape[1], outcome.mean(1)
-        noise = per_episode.var(ddof=1) / self.count if self.count > 1 else 0.0
+    def _episode_noise(self, shares: np.ndarray) -> float:
+        """What chance alone, in the choice of episodes, adds to the units' squared totals."""
+        episode = np.arange(self.count).repeat(shares.shape[1])
+        by_class = csr_array((shares.ravel(), (episode, self.labels.ravel())))
+        # What an episode gives all units of a class alike went with the class's mean.
+        alike = (by_class.T @ by_class).multiply(self.overlap).sum()
+        return _squared_totals(self.cells, shares) - float(alike)
+
+    def __call__(self, outcome: np.ndarray, baseline: np.ndarray | None = None) -> Estimate:
+        """`outcome` is (episodes, queries) or (seeds, episodes, queries).
+
+        Booleans say which queries were right, and give an accuracy. With another method's
+        outcome as `baseline`, the estimate is of the paired difference.
+        """
+        sides = [1.0 * outcome] if baseline is None else [1.0 * outcome, -1.0 * baseline]
+        sides = [side.reshape(-1, outcome.shape[-2] * outcome.shape[-1]) for side in sides]
+        # Equally many seeds are taken in pairs, as two methods may have trained on the same ones.
+        sides = [sum(sides[1:], sides[0])] if len(sides[0]) == len(sides[-1]) else sides
+        values = np.sum([side.mean(0) for side in sides], 0).reshape(outcome.shape[-2:])
+        queries, per_episode = values.shape[1], values.mean(1)
+        noise = float(per_episode.var(ddof=1)) / self.count if self.count > 1 else 0.0
+        seeds = [_between_repeats(side, np.array(0), self.unit[:, :queries]) for side in sides]
 
         support_labels = self.labels[:, queries:]
-        as_query = _less_class_mean(outcome, self.labels[:, :queries]) / queries
+        as_query = _less_class_mean(values, self.labels[:, :queries]) / queries
         as_support = _less_class_mean(
             np.broadcast_to(per_episode[:, None], support_labels.shape), support_labels
         )
-        shares = np.hstack([as_query, as_support]).ravel() / self.count
-        influence = np.square(np.bincount(self.units.ravel(), shares)).sum()
+        shares = np.hstack([as_query, as_support])
+        influence = _squared_totals(self.unit, shares) - self._episode_noise(shares)
         # With too few episodes to tell the groups' effect from noise, the queries' part remains.
-        floor = np.square(np.bincount(self.units[:, :queries].ravel(), as_query.ravel())).sum()
-        between = max(
-            (influence - np.square(np.bincount(self.cells, shares)).sum()) / self.dilution**2,
-            floor / self.count**2,
-        )
-        deviation = np.sqrt(between / self.free_share + noise)
-        return Estimate(
-            mean=100 * float(per_episode.mean()),
-            ci95=100 * float(stdtrit(self.degrees, 0.975) * deviation),
-            ci95_episodes=100 * 1.96 * float(np.sqrt(noise)),
+        floor, scale = _squared_totals(self.unit[:, :queries], as_query), self.count**2
+        between = max(max(influence, 0) / self.dilution**2 + noise * scale, floor) / scale
+        return _estimate(
+            float(per_episode.mean()),
+            [(between / self.units.free_share, self.units.degrees), *seeds],
+            self.units,
+            noise,
+            is_accuracy=baseline is None and outcome.dtype == bool,
         )
 
 
-def over_groups(outcome: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Estimate:
-    """For (seeds, clips) outcomes, where each clip is tested once a seed.
+class FoldEstimator:
+    """For a test on all classes at once, in which each repeat tests the same clips once.
 
-    `ci95` covers other test groups and other seeds. `ci95_episodes` takes clips as independent.
+    `fold` is (repeats, clips): the fold that tested each clip, or a negative number for a clip
+    that is only ever an example. Each fold of each repeat is a run, with examples of its own.
     """
-    outcome, units = outcome.astype(np.float64), np.unique(groups, return_inverse=True)[1]
-    per_clip, count = outcome.mean(0), outcome.shape[1]
-    if len(np.unique(labels * count + units)) < 2 * len(np.unique(labels)):
-        units = np.arange(count)  # With one source a class, only its clips can be resampled.
-    pairs = len(np.unique(labels * count + units))
-    free_share = max(1 - len(np.unique(labels)) / pairs, 1 / pairs)
-    between = np.square(np.bincount(units, _less_class_mean(per_clip, labels))).sum() / count**2
-    seeds = outcome.mean(1).var(ddof=1) / len(outcome) if len(outcome) > 1 else 0.0
-    degrees = max((units.max() + 1) * free_share, 1)
-    return Estimate(
-        mean=100 * float(per_clip.mean()),
-        ci95=100 * float(stdtrit(degrees, 0.975) * np.sqrt(between / free_share + seeds)),
-        ci95_episodes=100 * 1.96 * float(per_clip.std() / np.sqrt(count)),
-    )
+
+    def __init__(
+        self, labels: np.ndarray, groups: np.ndarray, fold: np.ndarray, shots: Shots
+    ) -> None:
+        self.tested, self.folds = fold[0] >= 0, int(fold.max()) + 1
+        self.fold, self.labels, self.shots = fold[:, self.tested], labels[self.tested], shots
+        self.units = _Units(self.labels, groups[self.tested])
+        self.examples = max(len(labels) - self.tested.sum() / self.folds, 1) / (labels.max() + 1)
+
+    def _between_runs(self, values: np.ndarray, residuals: np.ndarray) -> Variance:
+        if len(values) > 1 or self.folds == 1 or self.shots in (0, "all"):
+            return _between_repeats(values, self.fold, self.units.number)
+        # In a single repeat, the folds differ by their examples and by their test clips.
+        of_folds = _squared_totals(self.fold, residuals) * self.folds / (self.folds - 1)
+        of_tests = _squared_totals(self.units.number, residuals) / self.units.free_share
+        return max(of_folds - of_tests, 0), self.folds - 1
+
+    def __call__(self, outcome: np.ndarray, baseline: np.ndarray | None = None) -> Estimate:
+        """`outcome` and `baseline` are (repeats, clips), and otherwise as for `Estimator`."""
+        values = (outcome - (0.0 if baseline is None else 1.0 * baseline))[:, self.tested]
+        is_accuracy, per_clip = baseline is None and outcome.dtype == bool, values.mean(0)
+        residuals = _less_class_mean(per_clip, self.labels) / len(per_clip)
+        as_tests = _squared_totals(self.units.number, residuals) / self.units.free_share
+        runs = self._between_runs(values, residuals)
+        # However many draws there are, they all come from the same groups.
+        drawn = 0 if self.shots == "all" else len(values) * self.folds * self.shots / self.examples
+        as_examples = max(runs[0] * drawn, as_tests / self.units.per_class) if self.shots else 0
+        both_roles = (_BOTH_ROLES if is_accuracy else _BOTH_ROLES_PAIRED) * (self.folds > 1)
+        between = as_tests + as_examples + both_roles * (as_tests * as_examples) ** 0.5
+        return _estimate(
+            float(per_clip.mean()),
+            [(between, self.units.degrees), runs],
+            self.units,
+            float(per_clip.var()) / len(per_clip),
+            is_accuracy=is_accuracy,
+        )

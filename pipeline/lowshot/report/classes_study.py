@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lowshot.evaluation.intervals import Estimate, over_groups
+from lowshot.evaluation.intervals import Estimate, FoldEstimator
 from lowshot.evaluation.results import BASELINE, NOT_TESTED, Results
 from lowshot.splits.folds import Shots
 
@@ -86,6 +86,10 @@ class Classified:
         return over_groups(
             1.0 * self.scores[shots].right - other.scores[shots].right, labels, groups
         )
+
+
+def over_groups(outcome: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Estimate:
+    return FoldEstimator(labels, groups, np.zeros(outcome.shape, int), "all")(outcome)
 
 
 def _key(variant: int) -> str:

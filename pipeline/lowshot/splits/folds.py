@@ -1,4 +1,4 @@
-"""The all-class protocols: every class at once, with clips parted into examples and tests.
+"""The all-class protocols: every class at once, with clips split into examples and tests.
 
 With an official split, its test clips are the tests. Otherwise each source group is tested once,
 in cross-validation.
@@ -6,6 +6,7 @@ in cross-validation.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Annotated, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from lowshot.splits.episodes import Episodes, Pool
 from lowshot.splits.meta import Split
 
 Shots = int | Literal["all"]
+_DEGREES = 4  # of freedom, at least, for the variance between draws of examples
 _VALIDATION_SHARE = 0.2
 _VALIDATION_SHOTS = 4  # at most, beside k examples: more labels would not be k-shot
 
@@ -49,7 +51,7 @@ class Fold:
 
 
 def fold_clips(usable: Sequence[Clip], split: Split) -> list[Clip]:
-    """Clips keep their `split` only where it parts every class into examples and tests."""
+    """Clips keep their `split` only if it gives every class both examples and tests."""
     if any(clip.split for clip in split.clips):
         return split.clips
     marked = [clip for clip in usable if clip.split in ("train", "test")]
@@ -79,24 +81,36 @@ def shuffled_by_class(pool: Pool, rows: np.ndarray, rng: np.random.Generator) ->
     return [rng.permutation(members[chosen[members]]) for members in pool.members]
 
 
+def _draws(folds: int, seeds: int) -> int:
+    """The fewest for each seed that show how much a result depends on the examples drawn.
+
+    One repeat compares its folds, with `folds - 1` degrees of freedom. Several compare each fold
+    with itself, with `folds * (repeats - 1)`.
+    """
+    repeats = 1 if folds > _DEGREES else 1 + ceil(_DEGREES / folds)
+    return ceil(repeats / seeds)
+
+
 def draw_folds(pool: Pool, params: FoldParams) -> Iterator[Fold]:
-    rows = np.arange(len(pool.label))
-    for seed in dict.fromkeys(params.seeds):
-        rng = np.random.default_rng(seed)
-        if pool.sides is None:
-            part = _deal(pool, rows, params.count, rng)
-            tests = [part == number for number in np.unique(part)]
-        else:
-            tests = [~pool.sides]
-        for number, test in enumerate(tests):
-            yield Fold(seed, number, shuffled_by_class(pool, rows[~test], rng), rows[test])
+    rows, seeds = np.arange(len(pool.label)), list(dict.fromkeys(params.seeds))
+    generators = [np.random.default_rng(seed) for seed in seeds]
+    parts = [
+        _deal(pool, rows, params.count, rng) if pool.sides is None else np.where(pool.sides, -1, 0)
+        for rng in generators
+    ]
+    tests = [[part == number for number in np.unique(part[part >= 0])] for part in parts]
+    for seed, rng, seed_tests in zip(seeds, generators, tests, strict=True):
+        for draw in range(_draws(len(tests[0]), len(seeds))):
+            for number, test in enumerate(seed_tests):
+                examples = shuffled_by_class(pool, rows[~test], rng)
+                yield Fold(seed, number, examples, rows[test], draw)
 
 
 def usable_shots(
     pool: Pool, folds: Sequence[Fold], wanted: Sequence[Shots]
 ) -> tuple[list[Shots], str]:
     """Those that every class can give in every fold, and a sentence on the others."""
-    fewest = np.min([[len(own) for own in fold.examples] for fold in folds], 0)
+    fewest = np.min([[len(rows) for rows in fold.examples] for fold in folds], 0)
     if any(wanted) and not fewest.min():
         raise LowshotError(
             f"the classes {some(pool.classes[c] for c in np.flatnonzero(fewest == 0))} have no "
@@ -114,13 +128,13 @@ def usable_shots(
 def as_episode(examples: Sequence[np.ndarray], query: np.ndarray, shot: int = 0) -> Episodes:
     """One episode of all classes. Those with fewer examples are padded."""
     support = np.full((1, len(examples), max(shot, *map(len, examples))), -1)
-    for row, own in zip(support[0], examples, strict=True):
-        row[: len(own)] = own
+    for slots, class_rows in zip(support[0], examples, strict=True):
+        slots[: len(class_rows)] = class_rows
     return Episodes(np.arange(len(examples))[None], support, np.asarray(query, int)[None])
 
 
 def examples_of(fold: Fold, shots: Shots) -> list[np.ndarray]:
-    return fold.examples if shots == "all" else [own[:shots] for own in fold.examples]
+    return fold.examples if shots == "all" else [rows[:shots] for rows in fold.examples]
 
 
 def with_validation(pool: Pool, fold: Fold, shots: Shots) -> tuple[list[np.ndarray], np.ndarray]:
@@ -129,8 +143,8 @@ def with_validation(pool: Pool, fold: Fold, shots: Shots) -> tuple[list[np.ndarr
     if shots != "all":
         examples = examples_of(fold, shots)
         taken = pool.group[np.concatenate(examples)]
-        rest = [own[~np.isin(pool.group[own], taken)] for own in fold.examples]
-        return examples, np.concatenate([own[: min(shots, _VALIDATION_SHOTS)] for own in rest])
+        rest = [members[~np.isin(pool.group[members], taken)] for members in fold.examples]
+        return examples, np.concatenate([left[: min(shots, _VALIDATION_SHOTS)] for left in rest])
     held_out = _deal(pool, rows, round(1 / _VALIDATION_SHARE), rng) == 0
     examples = shuffled_by_class(pool, rows[~held_out], rng)
     return (examples, rows[held_out]) if all(map(len, examples)) else (fold.examples, rows[:0])
