@@ -14,7 +14,7 @@ SIZES = {
 }
 
 
-def save(model, folder, seed=0):
+def save(model, folder, seed=0, keep_vectors=False):
     import torch
 
     with torch.no_grad():
@@ -23,7 +23,7 @@ def save(model, folder, seed=0):
             if weight.dim() > 1:
                 scale = weight[0].numel() ** -0.5
                 weight.copy_(torch.from_numpy(rng.normal(0, scale, tuple(weight.shape))))
-            elif "norm" not in name.lower():
+            elif "norm" not in name.lower() and not keep_vectors:
                 weight.copy_(torch.from_numpy(rng.normal(0, 0.1, tuple(weight.shape))))
     model.save_pretrained(folder)
     return folder

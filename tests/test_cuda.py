@@ -72,9 +72,9 @@ def test_exact_features_and_texts_are_those_of_the_cpu(tiny_clip, tmp_path, monk
         (text,) = TextEncoder(resolve(str(tiny_clip), "text")).encode(["kick a ball"])
         yield text.vectors
         for model in (motion, tiny_clip):
-            runtime = open_runtime(resolve(str(model), "visual"), "exact", 6)
+            runtime = open_runtime(resolve(str(model), "visual"), "exact", 16)
             assert runtime.name == f"torch-{device}-fp32"
-            yield np.stack(list(runtime.encode(probe_frames(runtime.size))))
+            yield np.stack(list(runtime.encode(runtime.encoder.probes())))
 
     for got, expected in zip(list(on("cuda")), list(on("cpu")), strict=True):
         assert np.linalg.norm(got - expected) < 2e-5 * np.linalg.norm(expected)

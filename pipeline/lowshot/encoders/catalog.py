@@ -1,15 +1,34 @@
 """The encoders that have a short name, each pinned to one revision of its weights."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
 
 LOCAL = "sha256:"
 
 Modality = Literal["visual", "text", "pose"]
-# "joint" is a model with a visual and a text tower in one space; "plain" is any other network.
+# "joint" is a model with a visual and a text tower in one space; "plain" is any other network
+# with a config.json; "motion" is the 3D ResNet.
 Family = Literal[
     "plain", "joint", "detector", "motion", "flow", "pixels", "elmo", "vectors", "cbow", "pose"
 ]
+
+
+class Window(TypedDict):
+    """The frames that a video model reads together."""
+
+    frames: int
+    rate: float | None  # frames a second; None if they are spread over the whole clip
+
+
+class Traits(TypedDict, total=False):
+    """What a recipe must know of a model, so that it can be made without the model's files."""
+
+    window: Window
+    pretrained_on: list[str]
+    timm_name: str  # where timm has several architectures for one set of weights
+    # Whether the first release may have given other numbers, so that its rows cannot be used.
+    visual_changed: bool
+    text_changed: bool
 
 
 @dataclass(frozen=True)
@@ -19,6 +38,8 @@ class Weights:
     family: Family = "plain"
     # Of a fine-tuned encoder: `classes`, the `base` model, and the towers that began `random`.
     tuning: dict[str, Any] | None = None
+    # None if they have not been read yet. Use `weights.traits_of`.
+    traits: Traits | None = field(default=None, compare=False)
 
     @property
     def is_local(self) -> bool:
@@ -72,6 +93,12 @@ ALIASES = {"clip-b16": "openai/clip-vit-base-patch16", "clip-b32": "openai/clip-
 PERSON_FINDER = Weights(
     "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", "detector"
 )
+PINNED_REVISIONS = {PERSON_FINDER.revision, *(entry.revision for entry in CATALOG.values())}
+R3D_TRAITS: Traits = {
+    "window": {"frames": 16, "rate": 15.0},
+    "pretrained_on": ["kinetics"],
+    "visual_changed": True,
+}
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from lowshot.encoders.catalog import CATALOG, Weights
 from lowshot.encoders.graph import pool_first, simplify_gelu, skip_unread_tokens
 from lowshot.encoders.int8 import quantize_linear_layers
 from lowshot.encoders.int8_convolutions import quantize_convolutions
-from lowshot.encoders.probes import faithful, probe_frames
+from lowshot.encoders.probes import faithful
 from lowshot.encoders.visual_model import load_frame_encoder
 
 
@@ -25,7 +25,7 @@ class Converter:
         self.quantizes = weights.family != "detector"
         # Fixed ranges are used only for the weights on which real footage has borne them out.
         self.has_ranges = weights.revision == CATALOG["densenet201"].revision
-        self.probes = probe_frames(self.encoder.size)
+        self.probes = self.encoder.probes()
         self.exact = self.encoder(torch.from_numpy(self.probes)).numpy()
 
     def candidates(self) -> Iterator[tuple[str, ov.Model]]:

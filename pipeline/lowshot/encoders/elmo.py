@@ -9,7 +9,7 @@ import numpy as np
 from lowshot.base.console import say
 from lowshot.base.threads import batched
 from lowshot.base.workers import run_worker
-from lowshot.encoders.text import Encoded
+from lowshot.encoders.encoded import Encoded
 
 _TOKEN = re.compile(r"\w+(?:[-']\w+)*|\S")
 _TEXTS_A_RUN = 2048  # Starting the worker takes seconds; a kill loses one run.

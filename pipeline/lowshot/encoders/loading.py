@@ -21,6 +21,15 @@ def loading(name: str) -> Iterator[None]:
         raise LowshotError(f"cannot load the encoder '{name}': {first_line(error)}") from None
 
 
+def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+    """PyTorch's own format is read as plain tensors too, without running code."""
+    from safetensors.torch import load_file
+
+    if path.suffix == ".safetensors":
+        return load_file(path)
+    return torch.load(path, "cpu", weights_only=True)
+
+
 def load_transformer(folder: Path, kind: str = "AutoModel") -> tuple[Any, bool]:
     """The model, and whether its pooling layer was trained. Untrained, it would give noise."""
     import transformers

@@ -15,7 +15,7 @@ from lowshot.base.files import atomic, cache_root, read_json, write_json
 from lowshot.base.hashes import hash_content, hash_value, remembered_hash
 from lowshot.base.threads import ordered_map, worker_count
 from lowshot.encoders.catalog import Weights
-from lowshot.encoders.recipe import VISUAL_VERSION
+from lowshot.encoders.recipe import model_key
 
 # Raise it when the conversion changes, so that models are converted again.
 _CONVERSION_VERSION = 4
@@ -59,8 +59,7 @@ def _folder(weights: Weights) -> Path:
     """A conversion was checked on one kind of processor, so it is used on that kind only."""
     core = ov.Core()
     key = [
-        weights.revision,
-        VISUAL_VERSION,
+        *model_key(weights),
         _CONVERSION_VERSION,
         ov.__version__,
         platform.machine(),

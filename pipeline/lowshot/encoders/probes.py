@@ -34,3 +34,11 @@ def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def faithful(features: np.ndarray, exact: np.ndarray) -> bool:
     return bool(np.isfinite(features).all() and cosines(features, exact).min() >= MIN_COSINE)
+
+
+def check_repeatable(first: np.ndarray, second: np.ndarray) -> None:
+    """For two passes of a model over the same input."""
+    if not np.isfinite(first).all():
+        raise ValueError("it gives NaN or infinite features")
+    if np.abs(first - second).max() > 1e-4 * np.abs(first).max():
+        raise ValueError("two passes over the same input give different features")

@@ -2,7 +2,8 @@
 
 from typing import Any, Literal
 
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import Traits, Weights, Window
+from lowshot.encoders.weights import traits_of
 from lowshot.video.sampling import SAMPLER_VERSION
 
 Precision = Literal["fast", "exact"]
@@ -13,6 +14,7 @@ Crop = Literal["none", "center"]
 VISUAL_VERSION = 1
 TEXT_VERSION = 1
 POSE_VERSION = 1
+_DEFAULT_FRAMES = 16
 
 
 def _tuning(weights: Weights) -> dict[str, Any]:
@@ -24,20 +26,41 @@ def _tuning(weights: Weights) -> dict[str, Any]:
     }
 
 
+def _visual_version(weights: Weights) -> int:
+    return VISUAL_VERSION + traits_of(weights).get("visual_changed", False)
+
+
+def model_key(weights: Weights) -> list[Any]:
+    """What decides the numbers that a visual model gives for a frame."""
+    timm_name = traits_of(weights).get("timm_name")
+    return [weights.revision, _visual_version(weights), *([timm_name] if timm_name else [])]
+
+
+def _whole_windows(frames: int, window: Window) -> int:
+    """As many windows as fit in `frames`, but one where that is no more than the default."""
+    fitting = frames - frames % window["frames"]
+    return fitting if fitting > _DEFAULT_FRAMES else window["frames"]
+
+
 def visual_recipe(
     weights: Weights, frames: int, crop: Crop, precision: Precision
 ) -> dict[str, Any]:
-    """The frame size and normalisation follow from the revision, which includes its config."""
+    """The frame size and normalisation follow from the revision, which includes its config.
+
+    A video model's recipe has a `window`, and its `frames` are a whole number of windows.
+    """
+    traits: dict[str, Any] = dict(traits_of(weights))
     return {
         "kind": weights.family if weights.family in ("pixels", "flow") else "visual",
         "model": weights.model,
         "revision": weights.revision,
         "family": weights.family,
-        "frames": frames,
+        "frames": _whole_windows(frames, traits["window"]) if "window" in traits else frames,
         "crop": crop,
         "precision": precision,
         "sampler_version": SAMPLER_VERSION,
-        "version": VISUAL_VERSION,
+        "version": _visual_version(weights),
+        **{key: traits[key] for key in ("window", "pretrained_on", "timm_name") if key in traits},
         **_tuning(weights),
     }
 
@@ -53,7 +76,7 @@ def text_recipe(weights: Weights, tokens: int = 0) -> dict[str, Any]:
         "model": weights.model,
         "revision": weights.revision,
         "tokens": tokens,
-        "version": TEXT_VERSION,
+        "version": TEXT_VERSION + traits_of(weights).get("text_changed", False),
     }
 
 
@@ -61,5 +84,10 @@ def weights_of(recipe: dict[str, Any]) -> Weights | None:
     if "streams" in recipe:
         return weights_of(recipe["streams"][0])
     if "model" in recipe and "revision" in recipe:
-        return Weights(recipe["model"], recipe["revision"], recipe.get("family", "plain"))
+        # Every other trait can be read from the model's files.
+        traits: Traits | None = (
+            {"timm_name": recipe["timm_name"]} if "timm_name" in recipe else None
+        )
+        family = recipe.get("family", "plain")
+        return Weights(recipe["model"], recipe["revision"], family, traits=traits)
     return None

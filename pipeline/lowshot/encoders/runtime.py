@@ -5,9 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from lowshot.base.errors import LowshotError
 from lowshot.encoders.catalog import Weights
-from lowshot.encoders.devices import all_of, choose_device
+from lowshot.encoders.devices import UnfitDeviceError, all_of, choose_device, fall_back_to_cpu
 from lowshot.encoders.recipe import Precision
+from lowshot.encoders.weights import traits_of
 
 
 class Runtime(Protocol):
@@ -36,21 +38,25 @@ def open_runtime(weights: Weights, precision: Precision, frames: int = 1) -> Run
         from lowshot.encoders.flow import FlowRuntime
 
         return FlowRuntime(frames)
-    device = choose_device()
-    if weights.family == "motion":
-        from lowshot.encoders.motion import MotionRuntime
+    window, device = traits_of(weights).get("window"), choose_device()
+    if window and frames % window["frames"]:
+        raise LowshotError(
+            f"{weights.model} is a video model, which reads {window['frames']} frames together. "
+            "This needs an encoder of single frames, such as siglip2."
+        )
+    if device != "cpu":
+        from lowshot.encoders.torch_runtime import open_on_gpus
 
-        return MotionRuntime(weights, frames, device)
-    if device == "cpu" and precision == "fast":
+        try:
+            return open_on_gpus(weights, all_of(device), half=precision == "fast")
+        except UnfitDeviceError as error:
+            fall_back_to_cpu(str(error))
+    if precision == "fast" and not window:
         from lowshot.encoders.openvino_runtime import open_converted
 
         if runtime := open_converted(weights):
             return runtime
-    from lowshot.encoders.torch_runtime import Replicas, TorchRuntime, wake
+    from lowshot.encoders.torch_runtime import TorchRuntime
     from lowshot.encoders.visual_model import load_frame_encoder
 
-    if device != "cpu":
-        wake(device)
-    half = precision == "fast" and device != "cpu"
-    runtimes = [TorchRuntime(load_frame_encoder(weights), own, half=half) for own in all_of(device)]
-    return runtimes[0] if len(runtimes) == 1 else Replicas(runtimes)
+    return TorchRuntime(load_frame_encoder(weights), "cpu", half=False)

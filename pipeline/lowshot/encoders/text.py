@@ -1,19 +1,11 @@
 """Opening a text encoder of any family."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
-
-import numpy as np
+from typing import Protocol
 
 from lowshot.encoders.catalog import FILES, Weights
-from lowshot.encoders.weights import elmo_files, local_path
-
-
-class Encoded(NamedTuple):
-    """The whole text first, and then any of its tokens."""
-
-    vectors: np.ndarray  # (1 + tokens, dim)
-    ends: Sequence[int] = (0,)  # where each token ends in the text; 0 for the whole
+from lowshot.encoders.encoded import Encoded
+from lowshot.encoders.weights import elmo_files, fetch, local_path
 
 
 class TextRuntime(Protocol):
@@ -25,9 +17,8 @@ class TextRuntime(Protocol):
 
 
 def open_text_encoder(weights: Weights, corpus: Sequence[str] = ()) -> TextRuntime:
-    from lowshot.base.web import fetch_cached
-
     if weights.family == "elmo":
+        from lowshot.base.web import fetch_cached
         from lowshot.encoders.elmo import Elmo
 
         if weights.is_local:
@@ -38,8 +29,7 @@ def open_text_encoder(weights: Weights, corpus: Sequence[str] = ()) -> TextRunti
 
         if weights.family == "cbow":
             return WordVectors(train_cbow(corpus))
-        path = local_path(weights) if weights.is_local else fetch_cached(*FILES[weights.model].urls)
-        return WordVectors(read_vectors(path))
+        return WordVectors(read_vectors(fetch(weights, "text")))
     from lowshot.encoders.text_model import TextEncoder
 
     return TextEncoder(weights)

@@ -1,21 +1,32 @@
 """From an encoder's name to one exact set of weights, and to the folder that holds them."""
 
 import difflib
-import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from lowshot.base.console import say
-from lowshot.base.errors import LowshotError, first_line, unknown
-from lowshot.base.files import cache_root, read_json, read_text, write_text
+from lowshot.base.errors import LowshotError, unknown
+from lowshot.base.files import cache_root, read_text, write_text
 from lowshot.base.hashes import remembered_hash
 from lowshot.base.records import read_record
-from lowshot.encoders.catalog import ALIASES, CATALOG, FILES, LOCAL, Family, Modality, Weights
+from lowshot.encoders.catalog import (
+    ALIASES,
+    CATALOG,
+    FILES,
+    LOCAL,
+    PINNED_REVISIONS,
+    R3D_TRAITS,
+    Family,
+    Modality,
+    Traits,
+    Weights,
+)
+from lowshot.encoders.hub import model_folder, settings_folder
+from lowshot.encoders.traits import read_settings, read_traits
 
 # In a fine-tuned encoder's folder: what it was trained on.
 TUNING_RECORD = "lowshot.json"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_SMALL_FILES = ["*.json", "*.txt", "*.model"]
 
 
 def _bookmark(revision: str) -> Path:
@@ -41,7 +52,7 @@ def elmo_files(folder: Path) -> list[Path]:
 
 
 def _family(config: Path) -> Family:
-    return "joint" if {"text_config", "vision_config"} <= set(read_json(config)) else "plain"
+    return "joint" if {"text_config", "vision_config"} <= set(read_settings(config)) else "plain"
 
 
 def _local_weights(path: Path, modality: Modality) -> Weights:
@@ -98,41 +109,51 @@ def _timm_repo(name: str) -> str | None:
     return config and config.hf_hub_id
 
 
+def _hub_weights(name: str, modality: Modality) -> Weights:
+    # timm's *_quickgelu_* names have no repository of their own, and share a GELU model's.
+    name = name.removeprefix("timm/") if "_quickgelu_" in name else name
+    repo = (_timm_repo(name) if "/" not in name and modality == "visual" else None) or name
+    for short, entry in CATALOG.items():
+        if repo in (short, entry.repo):
+            return Weights(entry.repo, entry.revision, entry.family)
+    folder = settings_folder(repo, "main")
+    traits = read_traits(folder, repo)
+    architecture = read_settings(folder / "config.json").get("architecture")
+    if repo != name and name.partition(".")[0] != architecture:
+        traits["timm_name"] = name
+    return Weights(repo, folder.name, _family(folder / "config.json"), traits=traits)
+
+
 def resolve(name: str, modality: Modality) -> Weights:
     """Pin a short name, a hub id, a timm name or a path."""
     _check_name(name, modality)
     if name in FILES:
-        return Weights(name, FILES[name].revision, FILES[name].family)
-    if name in ALIASES:
-        name = ALIASES[name]
-    elif name not in CATALOG:
-        if (path := Path(name).expanduser()).exists():
-            return _local_weights(path.resolve(), modality)
-        if "/" not in name and modality == "visual":
-            name = _timm_repo(name) or name
-    for short, entry in CATALOG.items():
-        if name in (short, entry.repo):
-            return Weights(entry.repo, entry.revision, entry.family)
-    config = hub_file(name, "main", "config.json")
-    return Weights(name, config.parent.name, _family(config))
+        weights = Weights(name, FILES[name].revision, FILES[name].family)
+    elif name in CATALOG:
+        weights = Weights(CATALOG[name].repo, CATALOG[name].revision, CATALOG[name].family)
+    elif name not in ALIASES and (path := Path(name).expanduser()).exists():
+        weights = _local_weights(path.resolve(), modality)
+    else:
+        weights = _hub_weights(ALIASES.get(name, name), modality)
+    return replace(weights, traits=traits_of(weights))
 
 
-def _unreachable(repo: str, error: Exception) -> LowshotError:
-    return LowshotError(
-        f"cannot get the model '{repo}' from the Hugging Face hub: {first_line(error)}\n"
-        "Check the name and the network, or give a local folder."
-    )
-
-
-def hub_file(repo: str, revision: str, name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(cached := try_to_load_from_cache(repo, name, revision=revision), str):
-        return Path(cached)
+def traits_of(weights: Weights) -> Traits:
+    """Weights that come from a stored file may not carry them, and then they are read again."""
+    if weights.traits is not None:
+        return weights.traits
+    if weights.family == "motion":
+        return R3D_TRAITS
+    if weights.family not in ("plain", "joint") or weights.revision in PINNED_REVISIONS:
+        return {}
     try:
-        return Path(hf_hub_download(repo, name, revision=revision))
-    except Exception as error:  # The hub's errors share no base class with its HTTP client's.
-        raise _unreachable(repo, error) from None
+        if weights.is_local:
+            folder = local_path(weights)
+        else:
+            folder = settings_folder(weights.model, weights.revision)
+    except LowshotError:  # Nothing can be encoded without the model, but stored rows can be used.
+        return {}
+    return read_traits(folder, weights.model)
 
 
 def check_has_text(weights: Weights) -> None:
@@ -146,34 +167,12 @@ def check_has_text(weights: Weights) -> None:
         )
 
 
-def _complete(folder: Path, modality: Modality) -> bool:
-    """Whether a snapshot will load. Other tools, and interrupted downloads, leave partial ones."""
-    files = set(os.listdir(folder))
-    has_weights = bool(files & {"model.safetensors", "pytorch_model.bin"})
-    for index in folder.glob("*.index.json"):
-        has_weights |= files >= set(read_json(index)["weight_map"].values())
-    if modality == "text":
-        return has_weights and any(name.startswith(("tokenizer.", "vocab")) for name in files)
-    is_timm = "architecture" in read_json(folder / "config.json")
-    return has_weights and (is_timm or "preprocessor_config.json" in files)
-
-
 def fetch(weights: Weights, modality: Modality) -> Path:
-    """The model's folder. The network is used only for what the hub's cache lacks."""
+    """The model's folder, or its one file. It is downloaded if it is not cached."""
     if weights.is_local:
         return local_path(weights)
-    folder = hub_file(weights.model, weights.revision, "config.json").parent
-    if _complete(folder, modality):
-        return folder
-    from huggingface_hub import snapshot_download
+    if weights.model in FILES:
+        from lowshot.base.web import fetch_cached
 
-    say(f"Downloading {weights.model} from the Hugging Face hub.")
-    # Older models have only .bin files, which are loaded as plain tensors, without running code.
-    for patterns in (_SMALL_FILES, ["model*.safetensors"], ["pytorch_model*.bin"]):
-        try:
-            snapshot_download(weights.model, revision=weights.revision, allow_patterns=patterns)
-        except Exception as error:
-            raise _unreachable(weights.model, error) from None
-        if _complete(folder, modality):
-            return folder
-    raise LowshotError(f"'{weights.model}' lacks the files of a {modality} encoder.")
+        return fetch_cached(*FILES[weights.model].urls)
+    return model_folder(weights.model, weights.revision, modality)

@@ -18,7 +18,7 @@ import numpy as np
 
 from lowshot.base.errors import LowshotError, first_line
 from lowshot.encoders.cbow import train_vectors
-from lowshot.encoders.text import Encoded
+from lowshot.encoders.encoded import Encoded
 
 Lookup = Callable[[str], np.ndarray | None]
 

@@ -6,15 +6,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from lowshot.base.errors import LowshotError
 from lowshot.encoders.catalog import Weights
+from lowshot.encoders.image_models import image_network
 from lowshot.encoders.loading import load_transformer, loading
-from lowshot.encoders.text_model import embed_texts
-from lowshot.encoders.visual_model import frame_encoder_of
+from lowshot.encoders.network import FrameEncoder
+from lowshot.encoders.preprocessing import measure_preprocessing
+from lowshot.encoders.text_model import embed_texts, load_tokenizer
+from lowshot.encoders.traits import PROCESSOR_FILES
 from lowshot.encoders.weights import fetch
 from lowshot.finetuning.params import FinetuneParams
 from lowshot.heads.tokens.interaction import symmetric_kl, token_wise, weighted
 from lowshot.training.loop import seeded
 
+_TUNABLE = ("clip", "metaclip_2", "siglip")
 _PARTS = {
     "visual": ("vision_model.", "visual_projection."),
     "text": ("text_model.", "text_projection."),
@@ -24,13 +29,16 @@ _BEFORE_THE_BLOCKS = (".embeddings.", ".pre_layrnorm.")  # So it is spelt in CLI
 
 class Towers:
     def __init__(self, weights: Weights, params: FinetuneParams, device: str) -> None:
-        from transformers import AutoTokenizer
-
         fetch(weights, "text")
         self.folder, self.params = fetch(weights, "visual"), params
         with loading(weights.model):
             self.model, _ = load_transformer(self.folder)
-            self.tokenizer = AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
+            self.tokenizer = load_tokenizer(self.folder)
+            if self.model.config.model_type not in _TUNABLE:
+                raise LowshotError(
+                    f"only CLIP and SigLIP models can be fine-tuned, not {weights.model}."
+                )
+            preprocessing = measure_preprocessing(self.folder)
         if params.random:
             with seeded(params.seed):
                 fresh = type(self.model)(self.model.config).state_dict()
@@ -38,7 +46,7 @@ class Towers:
             self.model.load_state_dict(
                 {k: v for k, v in fresh.items() if k.startswith(starts)}, strict=False
             )
-        self.frames = frame_encoder_of(self.model, self.folder).to(device)
+        self.frames = FrameEncoder(image_network(self.model), preprocessing).to(device)
         self._freeze()
 
     def _freeze(self) -> None:
@@ -67,6 +75,6 @@ class Towers:
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
-        shutil.copyfile(
-            self.folder / "preprocessor_config.json", folder / "preprocessor_config.json"
-        )
+        for name in PROCESSOR_FILES:
+            if (self.folder / name).is_file():
+                shutil.copyfile(self.folder / name, folder / name)

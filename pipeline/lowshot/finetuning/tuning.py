@@ -18,7 +18,7 @@ from lowshot.base.schema import parse
 from lowshot.base.threads import ordered_map
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
-from lowshot.encoders.devices import choose_device
+from lowshot.encoders.devices import cuda_or_cpu
 from lowshot.encoders.weights import TUNING_RECORD
 from lowshot.extraction.params import TextParams
 from lowshot.extraction.reading import ClipReader, require_videos
@@ -140,7 +140,7 @@ def finetune(
     require_videos(root, clips, f"Fine-tuning {out.name}")
     from lowshot.finetuning.towers import Towers
 
-    towers = Towers(weights, params, choose_device())
+    towers = Towers(weights, params, cuda_or_cpu())
     checkpoint = cache_root() / "checkpoints" / f"{made_from[:24]}.safetensors"
     losses = _train(towers, weights, clips, root, checkpoint) if clips else []
     before = weights.tuning or {"classes": [], "base": weights.model, "random": []}
