@@ -63,6 +63,7 @@ def write(*paths, text=""):
 def test_the_videos_are_the_real_workspaces_unless_dvc_tracks_them(real, monkeypatch):
     set_place("data/mine", real / "disk", real)
     write("videos/README", "added/a.mp4", "added.dvc", "unpulled.dvc")
+    write("data/mine/old.mp4", "data/mine.dvc")
     names = ["data/mine", "data/demo", "../clips", "videos", "unpulled"]
     assert [locate(name) for name in names] == [real / "disk", *(real / n for n in names[1:])]
     assert locate("added") == Path("added")

@@ -13,7 +13,7 @@ from lowshot.base.schema import Section, parse
 from lowshot.datasets.params import IngestParams
 from lowshot.datasets.sources import root_of
 from lowshot.workspace.params import Params, read_yaml
-from lowshot.workspace.temporary import has_own_version, real_workspace
+from lowshot.workspace.temporary import has_own_version, is_checked_out, real_workspace
 
 LOCAL = "params.local.yaml"
 _HEADER = "# Where each value of ingest.videos is on this machine. Set by `lowshot videos PATH`.\n"
@@ -37,7 +37,7 @@ def locate(videos: str, workspace: Path = Path()) -> Path:
     if (real := real_workspace()) is None:
         return _place(videos, workspace)
     copied, place = Path(videos), _place(videos, real)
-    if any(has_own_version(part) for part in (copied, *copied.parents[:-1])):
+    if has_own_version(copied) or (is_checked_out(copied) and videos not in _places(real)):
         return copied
     # Git tracks this list, but the videos that it names are only beside the real one.
     if copied.is_file() and place.is_file() and copied.read_bytes() != place.read_bytes():

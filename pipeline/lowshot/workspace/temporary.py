@@ -53,18 +53,29 @@ def link_untracked(params: Mapping[str, Any]) -> None:
                 f"params.yaml: an experiment in a temporary folder cannot reach {path}. Give its "
                 f"absolute path, {(real / path).resolve()}."
             )
-        if not any(has_own_version(part) for part in (path, *path.parents[:-1])):
+        if not (is_checked_out(path) or has_own_version(path)):
             _link(path, real / path)
 
 
+def _has_sibling(path: Path, suffix: str) -> bool:
+    """Whether it, or a folder that it is in, has a file of the same name and this suffix."""
+    folders = (path, *path.parents[:-1])
+    return any(folder.exists() and Path(f"{folder}{suffix}").exists() for folder in folders)
+
+
+def is_checked_out(path: Path) -> bool:
+    """Whether DVC has put it into the copy, as it does after `dvc add`."""
+    return _has_sibling(path, ".dvc")
+
+
 def has_own_version(path: Path) -> bool:
-    """Whether the copy has this folder from DVC's cache, or the experiment has drawn it."""
-    return Path(f"{path}.own").exists() or (path.exists() and Path(f"{path}.dvc").exists())
+    return _has_sibling(path, ".own")
 
 
 def start_own_version(folder: Path) -> None:
     """From now on, the experiment uses a folder of its own in place of the real workspace's."""
-    if not has_own_version(folder):
-        if folder.parent.resolve().is_relative_to(Path.cwd()):  # Git may track a link to a disk.
-            remove(folder)  # It holds only links to the real workspace.
-        write_text(Path(f"{folder}.own"), "")
+    is_inside = folder.resolve().is_relative_to(Path.cwd())  # Git may track a link to a disk.
+    if is_inside and not (is_checked_out(folder) or has_own_version(folder)):
+        remove(folder)  # It holds only links to the real workspace.
+    folder.mkdir(parents=True, exist_ok=True)
+    write_text(Path(f"{folder}.own"), "")
