@@ -6,7 +6,7 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from lowshot import LowshotError, sample_frames
@@ -57,9 +57,9 @@ def test_lists_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         ("", "has no header row with the columns path. It is empty"),
-        ("file,label\na.mp4,x\n", "It starts with: file,label"),
+        ("what,label\na.mp4,x\n", "It starts with: what,label"),
         ("path,lable\na.mp4,x\n", "'lable' looks like 'label'"),
-        ("path,label,start\na.mp4,x,1\n", "'start' looks like 'start_s'"),
+        ("path,label,strat_s\na.mp4,x,1\n", "'strat_s' looks like 'start_s'"),
         ("path,label\na,b.mp4,x\n", "line 2: 3 cells, but the header has 2"),
         ('path,label\na.mp4,"x\nb.mp4,y\n', "unexpected end of data"),
         ("path,start_s\na.mp4,soon\n", "line 2: start_s is 'soon'"),
@@ -67,7 +67,7 @@ def test_lists_as_people_save_them(tmp_path, text):
         ("path,start_s,end_s\na.mp4,5,4\n", r"end_s \(4\) must be after start_s \(5\)"),
         ("path,split\na.mp4,tset\n", "Did you mean 'test'"),
         ("path,label\na.mp4,x\na.mp4,y\n", "line 3: a.mp4 is listed before"),
-        ("path,label,end_s\na.mp4,x,4\nTotal,,4\n", "line 3: 'Total' is no video"),
+        ("path,label,size\na.mp4,x,4\nTotal,,4\n", "line 3: 'Total' is no video"),
         ("```\npath,label\na.mp4,x\n```\n", "line 4: '```' is no video"),
     ],
 )
@@ -88,6 +88,7 @@ def test_any_list_is_read_or_refused(tmp_path, body):
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), st.sampled_from(",;\t"))
 def test_any_label_survives_a_list(tmp_path, label, separator):
+    assume(not label.startswith("'"))  # It may protect a formula.
     with (tmp_path / "clips.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([["path", "label"], ["a.mp4", label]])
     assert (

@@ -38,7 +38,10 @@ def _kept(params: IngestParams, videos: Path, listed: list[Clip], table: Path) -
     clips = clips_of(columns)
     say(f"No videos here: {absent}. Keeping the table of {len(clips)} clips.")
     hashes = {clip.path: clip.sha256 for clip in clips}
-    return [replace(clip, sha256=hashes.get(clip.path, "")) for clip in listed] or clips
+    # Absolute paths in a list become other relative ones where the videos are absent.
+    if not any(clip.path in hashes for clip in listed):
+        return clips
+    return [replace(clip, sha256=hashes.get(clip.path, "")) for clip in listed]
 
 
 def _holds(table: Path, clips: list[Clip], about: dict[str, Any]) -> bool:

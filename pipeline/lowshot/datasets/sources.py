@@ -1,7 +1,9 @@
 """From what the user names (a folder, a list or one video) to the clip table."""
 
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from lowshot.datasets.clips import Clip, Key
 from lowshot.datasets.folder import scan_folder
 from lowshot.datasets.groups import assign_groups
 from lowshot.datasets.listing import LIST_SUFFIXES, read_list
+
+# "fall copy" and "fall (2)" are what file managers call a second "fall".
+_COPY_MARK = re.compile(r"[ -]+copy$|\s*\(\d\)$")
 
 
 def root_of(videos: Path) -> Path:
@@ -46,21 +51,48 @@ def _one_spelling(clips: list[Clip]) -> list[Clip]:
     ]
 
 
-def list_clips(videos: Path) -> list[Clip]:
-    """The clips in order of id, without hashes or groups. No video is opened."""
+def _warn_of_near_names(kind: str, names: Iterable[str]) -> None:
+    """Such as `fall.` beside `fall`. They may be meant as two, so they are not merged."""
+    alike: dict[str, list[str]] = {}
+    for name in sorted(set(names)):
+        plain = _COPY_MARK.sub("", unicodedata.normalize("NFKC", name).casefold())
+        words = "".join(" " if unicodedata.category(c)[0] in "PZC" else c for c in plain)
+        key = re.sub(r"(?<!\d) +| +(?![\d ])", "", words)  # 1-12 is not 11-2
+        if key:
+            alike.setdefault(re.sub(r"(?<=[a-z]{3})s$", "", key), []).append(name)
+    if sets := [" and ".join(map(repr, same)) for same in alike.values() if len(same) > 1]:
+        say(
+            f"Warning: these are read as different {kind}, but have nearly the same name: "
+            f"{some(sets)}. If they are the same, give them one name."
+        )
+
+
+def list_clips(videos: Path, *, labelled: bool = False) -> list[Clip]:
+    """The clips in order of id, without hashes or groups. No video is decoded.
+
+    With `labelled`, a list's rows with an empty label are skipped, with a message.
+    """
     if videos.is_dir():
         clips = scan_folder(videos)
     elif not videos.exists():
         raise LowshotError(f"{videos} does not exist. Give a folder, a CSV list or a video.")
     elif videos.suffix.lower() in LIST_SUFFIXES:
-        clips = read_list(videos)
+        clips = read_list(videos, labelled=labelled)
     elif videos.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise LowshotError(f"{videos} is a spreadsheet. Save it as CSV (UTF-8).")
+    elif videos.suffix.lower() in (".boris", ".eaf"):
+        raise LowshotError(
+            f"{videos} is a project file. Export its events from BORIS as TSV or CSV, or its "
+            "annotations from ELAN as tab-delimited text, and give that file."
+        )
     else:
         clips = [Clip(clean(videos.name), videos.name)]
     if twins := [name for name, n in Counter(clip.clip_id for clip in clips).items() if n > 1]:
         raise LowshotError(f"{videos} has two files that read as {twins[0]}. Rename one.")
-    return _one_spelling(sorted(clips, key=lambda clip: clip.clip_id))
+    clips = _one_spelling(sorted(clips, key=lambda clip: clip.clip_id))
+    _warn_of_near_names("classes", (clip.label for clip in clips))
+    _warn_of_near_names("groups", (clip.listed_group for clip in clips))
+    return clips
 
 
 def with_hashes(clips: Sequence[Clip], root: Path) -> list[Clip]:
@@ -79,8 +111,8 @@ def warn_of_twins(clips: Sequence[Clip]) -> None:
         say(f"Warning: the same video has two labels: {some(twins, 3)}.")
 
 
-def read_source(videos: Path, group_pattern: str | None) -> list[Clip]:
-    clips = list_clips(videos)
+def read_source(videos: Path, group_pattern: str | None, *, labelled: bool = False) -> list[Clip]:
+    clips = list_clips(videos, labelled=labelled)
     if not clips:
         raise LowshotError(f"{videos} holds no videos.")
     clips = assign_groups(with_hashes(clips, root_of(videos)), group_pattern)
