@@ -1,13 +1,15 @@
 """Source groups: clips cut from the same footage, which must not meet as support and query."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from posixpath import basename, splitext
 
+from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.sheets import clean
-from lowshot.datasets.clips import Clip, Key
+from lowshot.datasets.clips import Clip
 
 _UCF = re.compile(r"v_(.+_g\d\d)_c\d\d")
 _HMDB = re.compile(r"(.+)_[fuhl]_(?:cm|nm)_np\d+_(?:fr|ba|le|ri)_(?:goo|med|bad)_\d+")
@@ -40,10 +42,22 @@ def _matched_group(clip: Clip, pattern: re.Pattern[str]) -> str:
     return "_".join(filter(None, match.groups() or [match[0]])) if match else ""
 
 
+def overlapping(clips: Sequence[Clip]) -> Iterator[tuple[int, int]]:
+    """Positions of clips with frames in common: enough pairs to link all clips that have some."""
+    latest: dict[str, tuple[float, int]] = {}  # for each file, the clip that ends last so far
+    for position, clip in sorted(enumerate(clips), key=lambda pair: pair[1].start_s or 0):
+        if clip.sha256:
+            latest_end_s, earlier = latest.get(clip.sha256, (0.0, position))
+            if (clip.start_s or 0) < latest_end_s:
+                yield earlier, position
+            if (end_s := clip.end_s or math.inf) > latest_end_s:
+                latest[clip.sha256] = end_s, position
+
+
 def assign_groups(clips: Sequence[Clip], pattern: str | None) -> list[Clip]:
     """A clip's group is its listed one, else the pattern's, else a recognised one, else its file.
 
-    Groups that hold the same bytes are then merged.
+    Groups that hold the same frames are then merged.
     """
     if pattern:
         compiled = compile_pattern(pattern)
@@ -64,11 +78,20 @@ def assign_groups(clips: Sequence[Clip], pattern: str | None) -> list[Clip]:
             name = parent[name]
         return name
 
-    seen: dict[Key | str, str] = {}
+    def merge(name: str, other: str) -> None:
+        first, second = sorted((root(name), root(other)))
+        parent[second] = first
+
+    # Only a list can say that two spans of one recording are different sources.
+    of_file: dict[str, str] = {}
     for clip, name in zip(clips, names, strict=True):
-        if clip.sha256:
-            # Only a list can say that two spans of one recording are different sources.
-            twin = seen.setdefault(clip.key if clip.listed_group else clip.sha256, name)
-            first, second = sorted((root(name), root(twin)))
-            parent[second] = first
+        if clip.sha256 and not clip.listed_group:
+            merge(name, of_file.setdefault(clip.sha256, name))
+    joined = set()
+    for first, second in overlapping(clips):
+        if clips[second].listed_group and root(names[first]) != root(names[second]):
+            joined.add(" and ".join(sorted((names[first], names[second]))))
+        merge(names[first], names[second])
+    if joined:
+        say(f"These groups hold the same frames, and so count as one: {some(sorted(joined))}.")
     return [replace(clip, group=root(name)) for clip, name in zip(clips, names, strict=True)]

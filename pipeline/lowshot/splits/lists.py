@@ -25,8 +25,13 @@ _MAX_COLUMNS = 20
 def find_lists(lists: str | Mapping[Any, str]) -> dict[str, Path]:
     """The files by split. In a folder, they are those named train*, val* and test*."""
     if not isinstance(lists, str):
+        if "test" not in lists:
+            raise LowshotError("split.lists names no test list. Add one, as in {test: FILE}.")
         return {split: Path(path).expanduser() for split, path in lists.items()}
-    if not (folder := Path(lists).expanduser()).is_dir():
+    folder = Path(lists).expanduser()
+    if folder.is_file() and folder.name.lower().startswith("test"):
+        return {"test": folder}
+    if not folder.is_dir():
         raise LowshotError(
             f"split.lists: {folder} is no folder. Give one, or {{train: FILE, test: FILE}}."
         )
@@ -59,7 +64,7 @@ class _Names:
             for name in {f"{label}/{stem}", f"{folders}/{stem}".lstrip("/"), stem}:
                 self.files.setdefault(name, []).append(clip)
             self.classes.setdefault(label, []).append(clip)
-        self.spellings = {same_name(own[0].label): own for own in self.classes.values()}
+        self.spellings = {same_name(same[0].label): same for same in self.classes.values()}
 
     def _file(self, text: str) -> list[Clip]:
         folders = (text := text.replace("\\", "/").removeprefix("./")).casefold().split("/")[:-1]
@@ -80,7 +85,7 @@ class _Names:
         # Among clips, "fall 7" is a clip that is missing, and not the class with its number.
         if not (count := sum(map(bool, files))):
             files = [self._class(_NUMBER_AFTER.sub("", text)) for text in texts]
-        return count, [whole or own for whole, own in zip(classes, files, strict=True)]
+        return count, [whole or file for whole, file in zip(classes, files, strict=True)]
 
 
 def _readings(lines: list[str]) -> Iterator[list[str]]:

@@ -29,7 +29,8 @@ class Split:
     distances: dict[str, list[float]] = field(default_factory=dict)  # the first paper's Table 2
 
     def members(self, name: str) -> list[Clip]:
-        return [clip for clip, own in zip(self.clips, self.meta_set, strict=True) if own == name]
+        pairs = zip(self.clips, self.meta_set, strict=True)
+        return [clip for clip, meta_set in pairs if meta_set == name]
 
     def classes(self, name: str) -> list[str]:
         return sorted({clip.label for clip in self.members(name)})
@@ -58,6 +59,16 @@ def random_classes(labels: Sequence[str], sizes: Sequence[int], seed: int) -> di
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     sets = [name for name, size in zip(META_SETS, sizes, strict=True) for _ in range(size)]
     return {labels[index]: name for index, name in zip(shuffled, sets, strict=False)}
+
+
+def with_base_classes(
+    set_of: Mapping[str, str], labels: Sequence[str], seed: int
+) -> dict[str, str]:
+    """The other classes become training classes, and some validation classes if there are none."""
+    others = [label for label in labels if label not in set_of]
+    wanted = "val" not in set_of.values() and len(others) >= 4  # two classes for each
+    val = max(round(len(others) * 12 / (64 + 12)), 2) if wanted else 0
+    return {**set_of, **random_classes(others, [len(others) - val, val, 0], seed)}
 
 
 def by_class(clips: Sequence[Clip], set_of: Mapping[str, str], how: str) -> Split:

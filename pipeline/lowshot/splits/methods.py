@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -12,8 +13,10 @@ from lowshot.datasets.clips import Clip
 from lowshot.datasets.names import same_name
 from lowshot.datasets.params import Embed
 from lowshot.datasets.public.classes import standard_splits
+from lowshot.splits.folds import fold_clips
+from lowshot.splits.leaks import check_official, shared_between_meta_sets
 from lowshot.splits.lists import apply_lists, find_lists
-from lowshot.splits.meta import Split, by_class, default_sizes, random_classes
+from lowshot.splits.meta import Split, by_class, default_sizes, random_classes, with_base_classes
 from lowshot.splits.semantic import Meanings, distance_table, semantic_classes
 
 
@@ -58,8 +61,8 @@ def _standard(labels: Sequence[str]) -> tuple[str, dict[str, str]]:
     return best, found[best]
 
 
-def _official(marked: list[Clip]) -> Split:
-    clips = [clip for clip in marked if clip.split != "val"]
+def _official(every: Sequence[Clip]) -> Split:
+    clips = [clip for clip in every if clip.split in ("train", "test")]
     sides = {side: {c.label for c in clips if c.split == side} for side in ("train", "test")}
     if lacking := sorted(sides["train"] ^ sides["test"]):
         raise LowshotError(f"the classes {some(lacking)} lack training clips or test clips.")
@@ -67,25 +70,47 @@ def _official(marked: list[Clip]) -> Split:
         f"All {len(sides['test'])} classes are tested, with examples from the training clips and "
         "queries from the test clips."
     )
+    if unused := len(every) - len(clips):
+        note += f" {unused} clips that are neither are left out."
+    if lost := sorted({clip.label for clip in every} - sides["test"]):
+        note += f" They include all clips of {some(lost)}."
     return Split(clips, ["test"] * len(clips), note)
+
+
+def _listed(clips: Sequence[Clip], files: dict[str, Path]) -> tuple[list[Clip], str]:
+    """The clips that take part, and a sentence on those in no list.
+
+    Without a training list, the classes in no list stay, for training. If the lists name clips of
+    every class, the clips in no list are the training clips.
+    """
+    listed = {clip.clip_id: clip for clip in apply_lists(clips, files)}
+    labels = {clip.label for clip in listed.values()}
+    others = [clip for clip in clips if clip.clip_id not in listed]
+    if "train" not in files:
+        tested = {clip.label for clip in listed.values() if clip.split == "test"}
+        if others and all(clip.label in tested for clip in clips):
+            kept = [listed.get(clip.clip_id) or replace(clip, split="train") for clip in clips]
+            return kept, f"The {len(others)} clips in no list are the training clips."
+        listed |= {c.clip_id: replace(c, split="") for c in others if c.label not in labels}
+        others = [clip for clip in others if clip.label in labels]
+    kept = [listed[clip.clip_id] for clip in clips if clip.clip_id in listed]
+    note = f"{len(others)} clips are in no list, and are left out" if others else ""
+    if lost := sorted({clip.label for clip in others} - labels):
+        note += f", and with them the classes {some(lost)}"
+    return kept, note and f"{note}."
 
 
 def _part(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Split:
     labels, method = sorted({clip.label for clip in clips}), params.method
-    if params.lists:
-        clips = apply_lists(clips, find_lists(params.lists))
     marked = [clip for clip in clips if clip.split]
     first: dict[str, str] = {}
     shared = sorted({c.label for c in marked if first.setdefault(c.label, c.split) != c.split})
     if method == "auto":
         # A split that parts clips and not classes is followed only where lists were given for it.
-        method = (
-            "official"
-            if shared and params.lists
-            else "column"
-            if marked and not shared
-            else "random"
-        )
+        if shared:
+            method = "official" if params.lists else "random"
+        else:
+            method = "column" if marked else "random"
     if method in ("column", "official") and not marked:
         raise LowshotError(
             f"split.method is `{method}`, but no clip has a split. It comes from a list's split "
@@ -95,14 +120,17 @@ def _part(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Spl
     if method == "none":
         return by_class(clips, dict.fromkeys(labels, "test"), "as split.method is none")
     if method == "official":
-        return _official(marked)
+        return _official(clips)
     if method == "column":
         if shared:
             raise LowshotError(
                 f"split.method is `column`, but the classes {some(shared)} are in more than one "
                 "split. Few-shot tests need unseen classes: mend the list, or use `official`."
             )
-        return by_class(clips, first, "as listed")
+        if "train" in first.values() or len(first) == len(labels):
+            return by_class(clips, first, "as listed")
+        how = f"as listed, with the other {len(labels) - len(first)} classes as base classes"
+        return by_class(clips, with_base_classes(first, labels, params.seed), how)
     if method == "standard":
         dataset, set_of = _standard(labels)
         if len(set_of) < min(len(labels), 20):
@@ -123,10 +151,15 @@ def _part(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Spl
 
 def make_split(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Split:
     """`meanings` are by `params.encoder`, and empty without one."""
-    split = _part(clips, params, meanings)
-    set_of = {clip.label: own for clip, own in zip(split.clips, split.meta_set, strict=True)}
+    listed, unlisted = _listed(clips, find_lists(params.lists)) if params.lists else (clips, "")
+    split = _part(listed, params, meanings)
+    # The all-class tests follow a split column even where the episodes do not.
+    official = check_official(fold_clips(clips, split))
+    notes = (split.note, unlisted, official, shared_between_meta_sets(split))
+    set_of = {clip.label: name for clip, name in zip(split.clips, split.meta_set, strict=True)}
     return replace(
         split,
+        note=" ".join(filter(None, notes)),
         standard=not any(clip.split for clip in split.clips)
         and _standard(list(set_of))[1] == set_of,
         distances=distance_table(meanings, set_of) if meanings else {},
