@@ -75,7 +75,7 @@ def ingest(params: IngestParams, videos: Path, manifest: Manifest, table: Path) 
         "distances": manifest.distances,
         "missing": manifest.missing(clips),
         # The param may be an absolute path, which a shared table must not hold.
-        "videos": Path(params.videos).name,
+        "videos": params.name,
         "videos_hash": hash_value(params.videos),
     }
     if not _holds(table, clips, about):
