@@ -1,8 +1,11 @@
 # The pipeline. Settings are in params.yaml; this file rarely needs an edit.
 #
-# Videos are never a dependency or an out. A stage depends on the library modules that it imports,
-# which tests/test_stage_deps.py checks. An out with `persist` is read by its own stage before it
+# Videos are never a dependency or an out. An out with `persist` is read by its own stage before it
 # is replaced, so that a colleague who has pulled it needs no videos and no encoder.
+#
+# `ingest` always runs, and writes two files of hashes. A stage depends on its own keys in them:
+#   pins.json  the revision of each model, and the files that params name
+#   code.json  the source that each stage imports, and that each experiment's head imports
 vars:
   - lib: pipeline/lowshot
 
@@ -17,42 +20,41 @@ stages:
   download:
     cmd: python stages/download.py artifacts/selection.parquet artifacts/manifest.parquet
     params: [download]
+    # It runs before `ingest`, so its code is listed. tests/test_stage_deps.py checks the list.
     deps:
       - artifacts/selection.parquet
       - stages/download.py
       - &stage stages/_stage.py
-      - &base ${lib}/base
-      - &params ${lib}/workspace/params.py
+      - ${lib}/base
+      - ${lib}/workspace/params.py
       - ${lib}/workspace/local.py
-      - ${lib}/pose
+      - ${lib}/workspace/downloads.py
+      - ${lib}/workspace/temporary.py
+      - ${lib}/pose/body25.py
+      - ${lib}/pose/openpose_json.py
       - ${lib}/datasets
     outs:
       - artifacts/manifest.parquet: {persist: true}
 
   ingest:
-    cmd: python stages/ingest.py artifacts/manifest.parquet artifacts/clips.parquet artifacts/pins.json
+    cmd: >-
+      python stages/ingest.py artifacts/manifest.parquet artifacts/clips.parquet
+      artifacts/pins.json artifacts/code.json
     always_changed: true
     params: [ingest.group_pattern]
     deps: [artifacts/manifest.parquet]
     outs:
       - artifacts/clips.parquet: {persist: true}
       - artifacts/pins.json: {persist: true}
+      - artifacts/code.json: {persist: true}
 
   sample:
     cmd: python stages/sample.py artifacts/clips.parquet artifacts/samples.parquet
-    params: [sample]
+    params:
+      - sample
+      - artifacts/code.json: [stages.sample]
     deps:
       - artifacts/clips.parquet
-      - stages/sample.py
-      - *stage
-      - *base
-      - *params
-      - ${lib}/workspace/local.py
-      - ${lib}/pose
-      - ${lib}/datasets
-      - ${lib}/video
-      - ${lib}/extraction/reading.py
-      - ${lib}/extraction/survey.py
     outs:
       - artifacts/samples.parquet: {persist: true}
 
@@ -63,20 +65,9 @@ stages:
     params:
       - split
       - artifacts/pins.json: [split]
+      - artifacts/code.json: [stages.split]
     deps:
       - artifacts/samples.parquet
-      - stages/split.py
-      - *stage
-      - *base
-      - *params
-      - ${lib}/workspace/pins.py
-      - ${lib}/pose
-      - ${lib}/datasets
-      - ${lib}/video
-      - ${lib}/encoders
-      - ${lib}/store
-      - ${lib}/extraction
-      - ${lib}/splits
     outs:
       - artifacts/classes.h5: {persist: true}
       - artifacts/split.parquet
@@ -90,6 +81,7 @@ stages:
       - artifacts/samples.parquet
       - artifacts/split.parquet
       - artifacts/pins.json
+      - artifacts/code.json
       - stages/check.py
       - *stage
       - ${lib}
@@ -99,29 +91,14 @@ stages:
     cmd: >-
       python stages/finetune.py artifacts/samples.parquet artifacts/split.parquet
       artifacts/pins.json artifacts/encoders artifacts/encoders.json
-    params: [finetune]
+    params:
+      - finetune
+      - artifacts/pins.json: [finetune, features, text]
+      - artifacts/code.json: [stages.finetune]
     deps:
       - artifacts/check.txt
       - artifacts/samples.parquet
       - artifacts/split.parquet
-      - artifacts/pins.json
-      - stages/finetune.py
-      - *stage
-      - *base
-      - *params
-      - ${lib}/workspace/encoders.py
-      - ${lib}/workspace/local.py
-      - ${lib}/workspace/pins.py
-      - ${lib}/pose
-      - ${lib}/datasets
-      - ${lib}/video
-      - ${lib}/encoders
-      - ${lib}/store
-      - ${lib}/extraction
-      - ${lib}/splits
-      - ${lib}/training
-      - ${lib}/heads/tokens/interaction.py
-      - ${lib}/finetuning
     outs:
       - artifacts/encoders: {persist: true}
       - artifacts/encoders.json
@@ -135,21 +112,10 @@ stages:
       params:
         - features.${key}
         - artifacts/encoders.json: ["features.${key}"]
+        - artifacts/code.json: [stages.features]
       deps:
         - artifacts/check.txt
         - artifacts/samples.parquet
-        - stages/features.py
-        - *stage
-        - *base
-        - *params
-        - ${lib}/workspace/local.py
-        - ${lib}/workspace/pins.py
-        - ${lib}/pose
-        - ${lib}/datasets
-        - ${lib}/video
-        - ${lib}/encoders
-        - ${lib}/store
-        - ${lib}/extraction
       outs:
         - artifacts/features/${key}.h5: {persist: true}
         - artifacts/costs/${key}.json: {persist: true}
@@ -163,21 +129,10 @@ stages:
       params:
         - pose.${key}
         - artifacts/pins.json: ["pose.${key}"]
+        - artifacts/code.json: [stages.pose]
       deps:
         - artifacts/check.txt
         - artifacts/samples.parquet
-        - stages/pose.py
-        - *stage
-        - *base
-        - *params
-        - ${lib}/workspace/local.py
-        - ${lib}/workspace/pins.py
-        - ${lib}/pose
-        - ${lib}/datasets
-        - ${lib}/video
-        - ${lib}/encoders
-        - ${lib}/store
-        - ${lib}/extraction
       outs:
         - artifacts/features/${key}.h5: {persist: true}
         - artifacts/costs/${key}.json: {persist: true}
@@ -190,18 +145,10 @@ stages:
         "artifacts/features/${item.second}.h5" "artifacts/features/${key}.h5"
       params:
         - joined.${key}
+        - artifacts/code.json: [stages.join]
       deps:
         - artifacts/features/${item.first}.h5
         - artifacts/features/${item.second}.h5
-        - stages/join.py
-        - *stage
-        - *base
-        - *params
-        - ${lib}/pose
-        - ${lib}/datasets
-        - ${lib}/video
-        - ${lib}/store
-        - ${lib}/extraction/joining.py
       outs:
         - artifacts/features/${key}.h5
 
@@ -214,35 +161,21 @@ stages:
       params:
         - text.${key}
         - artifacts/encoders.json: ["text.${key}"]
+        - artifacts/code.json: [stages.text]
       deps:
         - artifacts/check.txt
         - artifacts/samples.parquet
-        - stages/text.py
-        - *stage
-        - *base
-        - *params
-        - ${lib}/workspace/pins.py
-        - ${lib}/pose
-        - ${lib}/datasets
-        - ${lib}/video
-        - ${lib}/encoders
-        - ${lib}/store
-        - ${lib}/extraction
       outs:
         - artifacts/text/${key}.h5: {persist: true}
 
   episodes:
     cmd: python stages/episodes.py artifacts/split.parquet artifacts/plan.json artifacts/episodes.safetensors
-    params: [episodes]
+    params:
+      - episodes
+      - artifacts/code.json: [stages.episodes]
     deps:
       - artifacts/check.txt
       - artifacts/split.parquet
-      - stages/episodes.py
-      - *stage
-      - *base
-      - *params
-      - ${lib}/datasets/clips.py
-      - ${lib}/splits
     outs: [artifacts/plan.json, artifacts/episodes.safetensors]
 
   train:
@@ -255,23 +188,12 @@ stages:
       params:
         - train
         - experiments.${key}
+        - artifacts/code.json: [stages.train, "experiments.${key}"]
       deps:
         - artifacts/split.parquet
         - artifacts/plan.json
         - artifacts/features/${item.features}.h5
         - artifacts/text/${item.text}.h5
-        - stages/train.py
-        - *stage
-        - *base
-        - *params
-        - ${lib}/pose
-        - ${lib}/datasets/clips.py
-        - ${lib}/datasets/names.py
-        - ${lib}/store
-        - ${lib}/splits
-        - ${lib}/training
-        - ${lib}/heads
-        - ${lib}/evaluation
       outs:
         - artifacts/models/${key}.safetensors
 
@@ -280,28 +202,19 @@ stages:
     do:
       cmd: >-
         python stages/evaluate.py "${key}" "artifacts/models/${key}.safetensors"
-        artifacts/episodes.safetensors
+        artifacts/split.parquet artifacts/episodes.safetensors
         "artifacts/features/${item.features}.h5" "artifacts/text/${item.text}.h5"
         "artifacts/results/${key}.safetensors"
       params:
         - experiments.${key}
+        - artifacts/pins.json: ["experiments.${key}"]
+        - artifacts/code.json: [stages.evaluate, "experiments.${key}"]
       deps:
         - artifacts/models/${key}.safetensors
+        - artifacts/split.parquet
         - artifacts/episodes.safetensors
         - artifacts/features/${item.features}.h5
         - artifacts/text/${item.text}.h5
-        - stages/evaluate.py
-        - *stage
-        - *base
-        - *params
-        - ${lib}/pose
-        - ${lib}/datasets/clips.py
-        - ${lib}/datasets/names.py
-        - ${lib}/store
-        - ${lib}/splits
-        - ${lib}/training
-        - ${lib}/heads
-        - ${lib}/evaluation
       outs:
         - artifacts/results/${key}.safetensors
 
@@ -316,29 +229,23 @@ stages:
         - folds
         - classifiers.${key}
         - artifacts/pins.json: ["classifiers.${key}"]
+        - artifacts/code.json: [stages.classify, "classifiers.${key}"]
       deps:
         - artifacts/samples.parquet
         - artifacts/split.parquet
         - artifacts/features/${item.features}.h5
         - artifacts/text/${item.text}.h5
-        - stages/classify.py
-        - *stage
-        - *base
-        - *params
-        - ${lib}/pose
-        - ${lib}/datasets/clips.py
-        - ${lib}/datasets/names.py
-        - ${lib}/store
-        - ${lib}/splits
-        - ${lib}/training
-        - ${lib}/heads
-        - ${lib}/evaluation
       outs:
         - artifacts/results/${key}.classes.safetensors
 
   report:
     cmd: python stages/report.py artifacts reports
-    params: [features, pose, experiments, classifiers]
+    params:
+      - features
+      - pose
+      - experiments
+      - classifiers
+      - artifacts/pins.json: [report]
     deps:
       - artifacts/clips.parquet
       - artifacts/samples.parquet

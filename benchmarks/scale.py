@@ -55,7 +55,7 @@ def evaluate(_: int, features: Path) -> None:
 def wti(count: int, _: Path) -> None:
     """Against 400 classes of 32 tokens."""
     from lowshot.heads.base import Inputs, Wordings, predict
-    from lowshot.heads.wti import Wti
+    from lowshot.heads.wti.head import Wti
     from lowshot.splits.folds import as_episode
 
     rng = np.random.default_rng(0)

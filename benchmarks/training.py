@@ -7,7 +7,7 @@ import numpy as np
 import baseline_vae
 from lowshot.base.console import Advance
 from lowshot.heads.base import Inputs, Labelled, Lesson
-from lowshot.heads.cada_vae import SsCadaVae
+from lowshot.heads.cada_vae.head import SsCadaVae
 from lowshot.splits.episodes import Episodes, Pool, draw_episodes
 from lowshot.training.params import TrainParams
 from lowshot.training.runs import side_by_side

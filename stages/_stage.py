@@ -22,11 +22,13 @@ def run(main: Callable[..., None]) -> None:
     """Call `main(params, ...)` with the command's arguments, each as its annotated type."""
     from lowshot.base.threads import end_with_parent
     from lowshot.workspace.params import Params
+    from lowshot.workspace.temporary import link_untracked
 
     end_with_parent()
     _, *parameters = inspect.signature(main).parameters.values()
     with clean_exit():
+        link_untracked((params := Params()).raw)
         main(
-            Params(),
+            params,
             *(p.annotation(text) for p, text in zip(parameters, sys.argv[1:], strict=True)),
         )

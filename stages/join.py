@@ -1,11 +1,11 @@
-"""Join two streams of features."""
+"""Put the streams of two feature files into one."""
 
 from pathlib import Path
 
 from _stage import run
 
-from lowshot.extraction.joining import JoinParams, join_streams
 from lowshot.store.feature_file import load_features
+from lowshot.store.joined_file import JoinParams, join_streams
 from lowshot.workspace.params import Params
 
 

@@ -8,9 +8,9 @@ from lowshot import LowshotError
 from lowshot.base.schema import parse
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.weights import resolve
-from lowshot.extraction.joining import JoinParams, join_streams
 from lowshot.extraction.params import TextParams
 from lowshot.extraction.text import class_texts, extract_text
+from lowshot.store.joined_file import JoinParams, join_streams
 from lowshot.video.augment import augmented
 
 
@@ -141,10 +141,6 @@ def test_the_motion_stream_joins_the_frames(videos, tiny_clip, tmp_path, cache):
 
     frames = lowshot.extract(video, tiny_clip, tmp_path / "frames.h5", frames=4)
     join_streams(frames, motion, JoinParams(first="", second="", weight=2), tmp_path / "both.h5")
-    first, second = np.split(
-        lowshot.load_features(tmp_path / "both.h5").features[0].astype("f4"), [32], 1
-    )
-    assert (first == frames.features[0]).all()
-    assert np.linalg.norm(second, axis=1).mean() == pytest.approx(
-        2 * np.linalg.norm(first, axis=1).mean(), 0.01
-    )
+    streams = lowshot.load_streams(tmp_path / "both.h5")
+    assert (streams["frames"].features == frames.features).all()
+    assert (streams["motion"].features == motion.features).all()

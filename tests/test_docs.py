@@ -5,13 +5,14 @@ import re
 import pytest
 
 from lowshot.datasets.params import DownloadParams
-from lowshot.extraction.joining import JoinParams
 from lowshot.extraction.params import PoseParams, TextParams, VisualParams
 from lowshot.finetuning.params import FinetuneParams
+from lowshot.heads.lookup import head_named
 from lowshot.heads.registry import HEADS
 from lowshot.splits.folds import FoldParams
 from lowshot.splits.methods import SplitParams
 from lowshot.splits.plan import EpisodeParams
+from lowshot.store.joined_file import JoinParams
 from lowshot.training.params import TrainParams
 from lowshot.workspace.presets import PRESETS
 from shell import ROOT
@@ -40,6 +41,11 @@ def test_every_param_and_method_is_named():
         TextParams,
         FinetuneParams,
     ]
-    sections += [EpisodeParams, TrainParams, FoldParams, *(kind.Options for kind in HEADS.values())]
+    sections += [
+        EpisodeParams,
+        TrainParams,
+        FoldParams,
+        *(head_named(name).Options for name in HEADS),
+    ]
     names = {*HEADS, *PRESETS, *(key for section in sections for key in section.model_fields)}
     assert not {name for name in names if not re.search(rf"[`.]{name}[`:]", TEXT)}

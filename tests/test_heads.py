@@ -6,18 +6,23 @@ import torch
 from scipy.linalg import sqrtm
 from torch.distributions import Independent, Normal, kl_divergence
 
+from lowshot.evaluation.suitability import shots_taken
 from lowshot.heads import similarity
-from lowshot.heads.base import Inputs, Labelled, Lesson, Wordings, predict, scores_of
-from lowshot.heads.cada_vae import CadaOptions, SsCadaOptions, SsCadaVae
+from lowshot.heads.base import Inputs, Labelled, Lesson, Wordings, predict
+from lowshot.heads.cada_vae import gaussians
+from lowshot.heads.cada_vae.fitting import CadaModel
+from lowshot.heads.cada_vae.gaussians import Gaussian
+from lowshot.heads.cada_vae.head import SsCadaVae
+from lowshot.heads.cada_vae.options import CadaOptions, SsCadaOptions
+from lowshot.heads.lookup import head_named, make_head
 from lowshot.heads.registry import HEADS
-from lowshot.heads.vae import gaussians
-from lowshot.heads.vae.fitting import CadaModel
-from lowshot.heads.vae.gaussians import Gaussian
+from lowshot.heads.scoring import scores_of
 from lowshot.splits.episodes import Episodes, Pool, draw_episodes
 from lowshot.training.loop import ramp, train
 from lowshot.training.params import TrainParams
 
 FRAMES, DIM = 4, 96
+ALL = {name: make_head(name) for name in HEADS}
 
 
 def made_up(head, classes, seed, shot, count=100, noise=0.3):
@@ -34,7 +39,7 @@ def made_up(head, classes, seed, shot, count=100, noise=0.3):
     centres = centres.astype(np.float32)
     wordings = Wordings(centres[:, None], np.ones((classes, 1), bool), np.arange(classes))
     inputs = Inputs(head.describe(frames.astype(np.float32)), centres, None, wordings)
-    return Labelled(inputs, episodes, pool.answers(episodes))
+    return Labelled(inputs, episodes, pool.answers(episodes), labels)
 
 
 def fitted_scorer(head, shot, epochs=20, **data):
@@ -54,15 +59,15 @@ def fitted_scorer(head, shot, epochs=20, **data):
     ("name", "shot"),
     [
         (n, s)
-        for n, kind in HEADS.items()
-        for s in (0, 2)
-        if kind.takes(s) and "episodes" in kind.protocols
+        for n, head in ALL.items()
+        for s in shots_taken(head, "episodes", (0, 2))
+        if "episodes" in head.scope.protocols and not head.transductive
     ],
 )
 def test_every_head_learns_and_scores_each_query_alone(name, shot):
     # Without supervision, Eq. 6 as printed gives a query to the class with the widest variance.
     options = CadaOptions(class_variance="moments") if name == "cada-vae" else None
-    scorer, test = fitted_scorer(HEADS[name](options), shot)
+    scorer, test = fitted_scorer(head_named(name)(options), shot)
     episodes = test.episodes
     assert (predict(scorer, episodes) == test.answers).mean() > 0.5
     scores = scorer(episodes)
@@ -77,16 +82,16 @@ def test_every_head_learns_and_scores_each_query_alone(name, shot):
 
 @pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize(
-    "name", [n for n, k in HEADS.items() if k.few_shot and len(k.protocols) == 2]
+    "name", [n for n, h in ALL.items() if h.scope.reads_support and len(h.scope.protocols) == 2]
 )
 def test_padding_and_the_size_of_the_data_change_no_score(name, large, monkeypatch):
-    scorer, test = fitted_scorer(head := HEADS[name](), 3)
+    scorer, test = fitted_scorer(head := head_named(name)(), 3)
     episodes = test.episodes[:6]
     expected = scorer(episodes.with_shot(2))
     if large:
         monkeypatch.setattr(similarity, "_GRAM_UP_TO", 0)
         monkeypatch.setattr("lowshot.heads.frame_pairs._REMEMBERED_UP_TO", 0)
-        monkeypatch.setattr("lowshot.heads.base._AT_ONCE", 200)
+        monkeypatch.setattr("lowshot.heads.scoring._AT_ONCE", 200)
     support = np.pad(
         episodes.support[..., :2], ((0, 0), (0, 0), (0, 1 + 20 * large)), constant_values=-1
     )
@@ -97,7 +102,7 @@ def test_padding_and_the_size_of_the_data_change_no_score(name, large, monkeypat
 
 
 def test_a_clip_without_a_pose_is_no_example_and_gets_no_answer():
-    scorer = HEADS["prototypes"]().scorer(
+    scorer = head_named("prototypes")().scorer(
         Inputs(np.eye(6, dtype="f4")[[0, 1, 2, 3, 1, 3]]), {}, zero_shot=False
     )
     episode = Episodes(np.array([[0, 1]]), np.array([[[0, 1], [2, 3]]]), np.array([[4, 5]]))
@@ -109,7 +114,7 @@ def test_a_clip_without_a_pose_is_no_example_and_gets_no_answer():
 @pytest.mark.parametrize("gram_up_to", [0, 4096])
 def test_prototypes_match_a_plain_loop(monkeypatch, gram_up_to):
     monkeypatch.setattr(similarity, "_GRAM_UP_TO", gram_up_to)
-    scorer, test = fitted_scorer(HEADS["prototypes"](), 3)
+    scorer, test = fitted_scorer(head_named("prototypes")(), 3)
     x = torch.nn.functional.normalize(torch.from_numpy(test.inputs.visual))
     for scores, support, query in zip(
         scorer(test.episodes), test.episodes.support, test.episodes.query, strict=True

@@ -12,7 +12,7 @@ import lowshot
 from clips import write_coloured
 from lowshot import LowshotError
 from lowshot.datasets.demo.body import Pose, joints_of
-from lowshot.heads.transfer.fitting import deep_coral
+from lowshot.heads.resnext.fitting import deep_coral
 from lowshot.pose.body25 import FILLED, JOINT, as_tracks, people_found
 from lowshot.pose.descriptors import DESCRIPTORS, frame_features, has_pose, motion, shand
 from lowshot.pose.openpose_json import read_frame

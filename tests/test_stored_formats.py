@@ -9,7 +9,7 @@ import pytest
 import lowshot
 from lowshot.datasets.manifest import read_manifest
 from lowshot.encoders.weights import resolve
-from lowshot.evaluation.fitting import read_trained
+from lowshot.evaluation.results import read_trained
 from lowshot.labelling.judge import Judge
 from lowshot.labelling.labeller import load_labeller
 from lowshot.report.study import Listed, load_study

@@ -6,12 +6,12 @@ from lowshot.base.schema import parse
 from lowshot.datasets.download import download
 from lowshot.datasets.manifest import Manifest
 from lowshot.datasets.params import DownloadParams, IngestParams
-from lowshot.evaluation.experiments import Classifier, Experiment
-from lowshot.extraction.joining import JoinParams
+from lowshot.evaluation.experiments import AllClassesEntry, Experiment
 from lowshot.extraction.params import PoseParams, VisualParams
 from lowshot.finetuning.params import FinetuneParams
-from lowshot.heads.registry import HEADS
+from lowshot.heads.lookup import make_head
 from lowshot.splits.plan import EpisodeParams
+from lowshot.store.joined_file import JoinParams
 from lowshot.workspace.local import locate
 from lowshot.workspace.params import Params, read_yaml
 from lowshot.workspace.pins import text_entries
@@ -50,7 +50,10 @@ def test_a_preset_keeps_the_comments_and_is_valid(workspace, name, videos):
     for section, kind in SECTIONS.items():
         params.entries(section, kind)
     assert text_entries(params)
-    entries = params.entries("experiments", Experiment), params.entries("classifiers", Classifier)
+    entries = (
+        params.entries("experiments", Experiment),
+        params.entries("classifiers", AllClassesEntry),
+    )
     for key, experiment in (item for own in entries for item in own.items()):
         assert experiment.variants(key)
         assert any(experiment.features in params.raw[s] for s in ("features", "pose", "joined"))
@@ -67,7 +70,7 @@ def test_videos_outside_the_workspace_stay_out_of_params(workspace, tmp_path):
     assert IngestParams(**params["ingest"]).name == "my: clips #1"
     assert locate(params["ingest"]["videos"], workspace) == videos
     assert locate("data/other", workspace) == workspace / "data/other"
-    assert not [e for e in params["experiments"].values() if HEADS[e["method"]].trains]
+    assert not [e for e in params["experiments"].values() if make_head(e["method"]).trains]
 
 
 def test_branches_whose_folders_have_one_name_keep_their_own_videos(workspace, tmp_path):

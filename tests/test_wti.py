@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from lowshot.heads.base import Inputs, Labelled, Lesson, Wordings, predict
-from lowshot.heads.registry import HEADS
+from lowshot.heads.base import Inputs, Labelled, Lesson, Stream, Wordings, predict
+from lowshot.heads.lookup import head_named
 from lowshot.heads.similarity import unit
-from lowshot.heads.tokens.interaction import symmetric_kl, token_wise, weighted
-from lowshot.heads.tokens.matcher import Matcher
-from lowshot.heads.wti import Wti, WtiOptions
+from lowshot.heads.wti.head import Wti
+from lowshot.heads.wti.interaction import symmetric_kl, token_wise, weighted
+from lowshot.heads.wti.matcher import Matcher
+from lowshot.heads.wti.options import WtiOptions
 from lowshot.splits.episodes import Episodes
 from lowshot.splits.folds import as_episode
 from lowshot.training.loop import weights_of
@@ -57,7 +58,7 @@ def test_equations_14_and_15_by_hand():
     st.integers(0, 1000), st.integers(1, 5), st.sampled_from(["wti", "token-wise", "mean-pooled"])
 )
 def test_padding_never_changes_a_score(seed, padding, name):
-    rng, head = np.random.default_rng(seed), HEADS[name]()
+    rng, head = np.random.default_rng(seed), head_named(name)()
     # The text points away from the frames, so that a padding token of zeros would be the nearest.
     frames, tokens = rng.uniform(size=(4, 3, 8)).astype("f2"), -rng.uniform(size=(3, 4, 8))
     mask = np.arange(4) < np.array([[1], [4], [2]])
@@ -84,9 +85,9 @@ def test_wti_learns_which_frames_matter_from_augmented_views_and_joined_streams(
     # One frame shows the class. Three show another, and are marked by channel 5.
     frames = texts[rng.integers(4, size=160)][:, None].repeat(4, 1) + np.eye(12)[5] * 0.5
     frames[np.arange(160), rng.integers(4, size=160)] = texts[labels]
-    frames = np.dstack([frames, np.ones((160, 4, 3))]).astype("f2")
+    frames = frames.astype("f2")
     inputs = Inputs(
-        frames,
+        {"frames": Stream(frames), "motion": Stream(np.ones((160, 2, 3), "f2"), text_space="3d")},
         texts,
         None,
         Wordings(texts[:, None], np.ones((4, 1), bool), np.arange(4)),
@@ -94,7 +95,7 @@ def test_wti_learns_which_frames_matter_from_augmented_views_and_joined_streams(
     )
     examples = [np.flatnonzero(labels[:100] == c) for c in range(4)]
     base, held_out, test = (
-        Labelled(inputs, as_episode(examples, rows), labels[rows][None])
+        Labelled(inputs, as_episode(examples, rows), labels[rows][None], labels[:100])
         for rows in (np.arange(0), np.arange(100, 120), np.arange(120, 160))
     )
     head = Wti(WtiOptions(adapter=0, learning_rate=0.01, epochs=10))
@@ -119,7 +120,7 @@ def small():
     episode = Episodes(np.array([[2, 0]]), np.arange(10).reshape(1, 2, 5), np.array([[11, 12, 13]]))
 
     def scores(name):
-        head = HEADS[name]()
+        head = head_named(name)()
         return head.scorer(Inputs(head.describe(frames), texts), {}, zero_shot=False)(episode)[0]
 
     return frames, unit(texts[[2, 0]]), scores

@@ -10,23 +10,44 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["DVC_NO_ANALYTICS"] = "1"
 
 if TYPE_CHECKING:
-    from lowshot.api import evaluate, extract
+    from lowshot.api import extract
     from lowshot.base.errors import LowshotError
+    from lowshot.evaluation.checker import check_head
+    from lowshot.evaluation.classifier import Classifier
+    from lowshot.evaluation.given import Streams
+    from lowshot.evaluation.standalone import evaluate
     from lowshot.labelling.api import find, label
     from lowshot.store.feature_file import load_features
+    from lowshot.store.joined_file import load_streams
     from lowshot.video.sampling import sample_frames
 
-__version__ = "0.1.0"
-__all__ = ["LowshotError", "evaluate", "extract", "find", "label", "load_features", "sample_frames"]
+__version__ = "0.2.0"
+__all__ = [
+    "Classifier",
+    "LowshotError",
+    "Streams",
+    "check_head",
+    "evaluate",
+    "extract",
+    "find",
+    "label",
+    "load_features",
+    "load_streams",
+    "sample_frames",
+]
 
 # Imported on first use, so that a command or stage loads only what it needs.
 _HOMES = {
+    "Classifier": "evaluation.classifier",
     "LowshotError": "base.errors",
-    "evaluate": "api",
+    "Streams": "evaluation.given",
+    "check_head": "evaluation.checker",
+    "evaluate": "evaluation.standalone",
     "extract": "api",
     "find": "labelling.api",
     "label": "labelling.api",
     "load_features": "store.feature_file",
+    "load_streams": "store.joined_file",
     "sample_frames": "video.sampling",
 }
 

@@ -1,15 +1,11 @@
-"""The Python API. The commands are thin wrappers around these functions."""
+"""`lowshot.extract`: from videos to a feature file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lowshot.base.errors import LowshotError
 from lowshot.base.files import check_out
 from lowshot.base.schema import Share, parse
 from lowshot.store.feature_file import Features, load_features
-
-if TYPE_CHECKING:
-    from lowshot.evaluation.quick import Evaluation
 
 
 def extract(
@@ -57,27 +53,3 @@ def extract(
 
         extract_features(clips, root, weights, params, out, max_skipped)
     return load_features(out)
-
-
-def evaluate(
-    features: str | Path | Features,
-    method: str = "prototypes",
-    *,
-    way: int = 5,
-    shot: int = 1,
-    queries: int = 15,
-    episodes: int = 3000,
-    seed: int = 0,
-    groups: str = "disjoint",
-    text_encoder: str | None = None,
-) -> "Evaluation":
-    """Score a method that needs no training on episodes from all the classes of a feature file.
-
-    `shot=0` is zero-shot. `groups="ignore"` lets support and query clips share a source video.
-    """
-    from lowshot.evaluation.quick import Request, evaluate_file
-
-    sizes = {"way": way, "shot": shot, "queries": queries, "episodes": episodes}
-    request = parse(Request, {"method": method, "seed": seed, "groups": groups, **sizes})
-    opened = features if isinstance(features, Features) else load_features(features)
-    return evaluate_file(opened, request, text_encoder)

@@ -1,7 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
 
-import dataclasses
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +9,7 @@ from typer import Argument, Option
 import lowshot
 from lowshot.base.console import say
 from lowshot.base.program import clean_exit
-from lowshot.cli import cache, labelling
+from lowshot.cli import cache, heads, labelling
 
 app = typer.Typer(
     help="Classify videos from a few examples, or from class names alone.",
@@ -32,11 +30,13 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    if context.invoked_subcommand in ("evaluate", "check-head", "label", "find", "review"):
+        heads.use_workspace_heads()
 
 
 @app.command()
@@ -128,52 +128,9 @@ def extract(
     say("Wrote {}: {} clips x {} frames x {} values.".format(out, *features.shape))
 
 
-@app.command()
-def evaluate(
-    features: Annotated[Path, Argument(help="A file from `lowshot extract`.")],
-    method: Annotated[
-        str,
-        Option(
-            help=(
-                "prototypes, fusion, fusion-visual, text, cross-modal-probe, tip-adapter, bi-mhm "
-                "or otam."
-            )
-        ),
-    ] = "prototypes",
-    way: Annotated[int, Option(help="Classes an episode.")] = 5,
-    shot: Annotated[int, Option(help="Examples a class; 0 is zero-shot.")] = 1,
-    queries: Annotated[int, Option(help="Query clips a class.")] = 15,
-    episodes: int = 3000,
-    seed: int = 0,
-    groups: Annotated[
-        str, Option(help="disjoint, or ignore to let support and query share a source video.")
-    ] = "disjoint",
-    text_encoder: Annotated[
-        str | None, Option(help="Where the features' encoder is, if the file cannot tell.")
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-) -> None:
-    """Score a method that needs no training on episodes from a feature file."""
-    result = lowshot.evaluate(
-        features,
-        method,
-        way=way,
-        shot=shot,
-        queries=queries,
-        episodes=episodes,
-        seed=seed,
-        groups=groups,
-        text_encoder=text_encoder,
-    )
-    if as_json:
-        print(json.dumps(dataclasses.asdict(result)))
-    else:
-        print(
-            f"{method}, {way}-way {shot}-shot: {result.accuracy:.1f}% +- {result.ci95:.1f} over "
-            f"source groups (+- {result.ci95_episodes:.1f} over {episodes} episodes)"
-        )
-
-
+app.command()(heads.evaluate)
+app.command()(heads.check_head)
+app.command()(heads.episodes)
 app.command()(labelling.label)
 app.command()(labelling.find)
 app.add_typer(cache.app, name="cache")

@@ -52,9 +52,16 @@ def _holds(table: Path, clips: list[Clip], about: dict[str, Any]) -> bool:
     return False
 
 
-def ingest(params: IngestParams, videos: Path, manifest: Manifest, table: Path) -> None:
-    found = list_clips(videos) if videos.exists() else []
-    clips = with_hashes(manifest.annotate(found), root_of(videos)) if found else []
+def ingest(
+    params: IngestParams,
+    videos: Path,
+    manifest: Manifest,
+    table: Path,
+    given: list[Clip] | None = None,
+) -> None:
+    """`given` are the clips of a file of features, which stands in for the videos."""
+    found = list_clips(videos) if videos.exists() and not given else []
+    clips = with_hashes(manifest.annotate(found), root_of(videos)) if found else given or []
     if found and not clips:
         raise LowshotError(
             f"none of the {len(found)} videos in {videos} is a clip of {manifest.dataset}: "

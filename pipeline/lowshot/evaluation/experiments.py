@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import field_validator
+from pydantic import model_validator
 
-from lowshot.base.errors import LowshotError, unknown
-from lowshot.base.schema import OneOrMore, Section, parse
-from lowshot.heads.base import Head, Protocol
-from lowshot.heads.registry import HEADS
+from lowshot.base.errors import LowshotError
+from lowshot.base.schema import OneOrMore, Section
+from lowshot.heads.base import Head
+from lowshot.heads.lookup import make_head
 from lowshot.splits.folds import AnyShots
+
+IMPORTED = "imported"  # the method of an experiment whose answers another program gave
 
 
 @dataclass(frozen=True)
@@ -21,26 +23,27 @@ class Variant:
 
 class Experiment(Section):
     section: ClassVar[str] = "experiments"
-    protocol: ClassVar[Protocol] = "episodes"
 
     method: str
     features: str
     text: str
     options: dict[str, Any] | None = None
+    test_on: str | None = None  # another dataset's feature file
+    predictions: str | None = None  # for `imported`, as is `transductive`
+    transductive: bool = False
 
-    @field_validator("method")
-    @classmethod
-    def _known(cls, method: str) -> str:
-        if method not in HEADS:
-            raise ValueError(unknown("method", method, HEADS))
-        if cls.protocol not in HEADS[method].protocols:
-            other = "classifiers" if cls.protocol == "episodes" else "experiments"
-            raise ValueError(f"{method} belongs in the section `{other}`.")
-        return method
-
-    @property
-    def kind(self) -> type[Head]:
-        return HEADS[self.method]
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.method != IMPORTED and (self.predictions or self.transductive):
+            raise ValueError("`predictions` and `transductive` are only for `method: imported`.")
+        if self.method == IMPORTED and (
+            self.section != "experiments" or not self.predictions or self.options or self.test_on
+        ):
+            raise ValueError(
+                "`method: imported` belongs in `experiments`, needs `predictions`, and takes no "
+                "`options` or `test_on`."
+            )
+        return self
 
     def variants(self, name: str) -> list[Variant]:
         """Every combination of the options that are lists."""
@@ -49,18 +52,26 @@ class Experiment(Section):
         for key, values in sweeps.items():
             if not values or any(values.count(value) > 1 for value in values):
                 raise LowshotError(f"{where}.{key}: a sweep needs values, each of them once.")
-        found = []
-        for chosen in product(*sweeps.values()):
-            swept = dict(zip(sweeps, chosen, strict=True))
-            found.append(
-                Variant(swept, self.kind(parse(self.kind.Options, options | swept, where)))
-            )
-        return found
+        chosen = (dict(zip(sweeps, values, strict=True)) for values in product(*sweeps.values()))
+        return [Variant(swept, make_head(self.method, options | swept, where)) for swept in chosen]
+
+    def about(self, variants: list[Variant]) -> dict[str, Any]:
+        """What a result file says of its entry."""
+        return self.model_dump(include={"method", "features", "text"}) | {
+            "variants": [variant.swept for variant in variants],
+            "options": [variant.head.options.model_dump(mode="json") for variant in variants],
+            "transductive": variants[0].head.transductive,
+        }
 
 
-class Classifier(Experiment):
+class AllClassesEntry(Experiment):
     section = "classifiers"
-    protocol = "classes"
 
     shots: OneOrMore[AnyShots] | None = None  # in place of folds.shots
-    test_on: str | None = None  # another dataset's feature file
+    generalised: bool = False  # Training classes keep all their examples; test classes get `shots`.
+
+    @model_validator(mode="after")
+    def _one_protocol(self) -> Self:
+        if self.generalised and self.test_on:
+            raise ValueError("`generalised` and `test_on` are two protocols. Give each an entry.")
+        return self

@@ -1,92 +1,46 @@
-"""Preparing a test on another dataset, from its feature file."""
+"""The dataset that `test_on` names, with its streams matched to those that a head learns on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from lowshot.base.errors import LowshotError
-from lowshot.datasets.names import same_name
-from lowshot.evaluation.inputs import describe_rows, refuse_seen, with_text
-from lowshot.heads.base import Head, Inputs
-from lowshot.store.cache import recipe_key
+from lowshot.datasets.clips import Clip
+from lowshot.evaluation.dataset import Dataset
+from lowshot.evaluation.sources import Source, file_sources, parted_for_text
 from lowshot.store.feature_file import Features
 
 
-@dataclass(frozen=True)
-class OtherTest:
-    inputs: Inputs
-    examples: Sequence[np.ndarray]
-    rows: np.ndarray  # of the queries in `inputs`
-    labels: np.ndarray
-    about: dict[str, Any]
+def _comparable(here: Source, there: Source) -> bool:
+    """Keypoints mean the same whichever model or folder they come from."""
+    keys = ["kind"] if here.recipe.get("kind") == "pose" else ["kind", "revision", "crop"]
+    both = (key for key in keys if key in here.recipe and key in there.recipe)
+    return here.shape == there.shape and all(here.recipe[k] == there.recipe[k] for k in both)
 
 
-def joined_with(
-    head: Head,
-    own: Inputs,
-    classes: list[str],
-    examples: Sequence[np.ndarray],
-    features: Features,
-    other: Features,
-    text: Features,
-) -> OtherTest:
-    """A zero-shot head is tested on all the other's classes; another, on those that both have."""
-    if len({recipe_key(file.recipe | {"precision": ""}) for file in (features, other)}) > 1:
-        raise LowshotError(
-            f"{other.path} was not extracted as {features.path} was. Use the same encoder and "
-            "frames."
+def other_dataset(
+    data: Dataset, other: Features, known: Sequence[Clip], keep: Callable[[str], bool]
+) -> Dataset:
+    """Its clips whose class `keep` accepts. A video that is in both datasets is no test."""
+    hashes = {clip.sha256 for clip in known} - {""}
+    clips = [
+        Clip(clip_id, "", label, group=group or clip_id)
+        for clip_id, label, group, sha256 in zip(
+            other.clip_id, other.label, other.group, other.sha256, strict=True
         )
-    ours = {same_name(name): number for number, name in enumerate(classes)}
-    theirs = sorted(set(other.label) - {""})
-    shared = [name for name in theirs if same_name(name) in ours]
-    by_text = head.zero_shot and not head.few_shot
-    number = {
-        name: n if by_text else ours[same_name(name)]
-        for n, name in enumerate(theirs if by_text else shared)
-    }
-    if by_text:
-        refuse_seen(features.trained_on, theirs, "zero-shot classification")
-    seen = set(features.sha256)  # A video that is in both datasets is no test.
-    rows = np.flatnonzero(
-        [
-            label in number and sha not in seen
-            for label, sha in zip(other.label, other.sha256, strict=True)
-        ]
-    )
-    if not len(rows):
-        raise LowshotError(
-            f"{other.path} has no clip that is new and of a class that this method can tell."
-        )
-    there, labels = (
-        describe_rows(head, other, rows),
-        np.array([number[label] for label in other.label[rows]]),
-    )
-    about = {
-        "name": other.path.name,
-        "classes": theirs if by_text else classes,
-        "shared": len(shared),
-        "labels": labels.tolist(),
-        "groups": np.where(other.group == "", other.clip_id, other.group)[rows].tolist(),
-    }
-    if by_text:
-        return OtherTest(
-            with_text(there, text, theirs),
-            [rows[:0]] * len(theirs),
-            np.arange(len(rows)),
-            labels,
-            about,
-        )
-    absent = [
-        np.zeros(len(part.visual), bool) if part.absent is None else part.absent
-        for part in (own, there)
+        if label and keep(label) and sha256 not in hashes
     ]
-    both = Inputs(
-        np.concatenate([own.visual, there.visual]),
-        own.class_text,
-        None,
-        own.wordings,
-        absent=np.concatenate(absent),
-    )
-    return OtherTest(both, examples, len(own.visual) + np.arange(len(rows)), labels, about)
+    if not clips:
+        raise LowshotError(f"{other.path} has no new clip of a class that can be tested.")
+    texts = data.texts and replace(data.texts, of_clips=None)
+    clip_ids = [clip.clip_id for clip in clips]
+    theirs = parted_for_text(file_sources(other, clip_ids), texts).values()
+    if len(theirs) != len(data.sources) or not all(map(_comparable, data.sources.values(), theirs)):
+        raise LowshotError(
+            f"{other.path} was not extracted as {' and '.join(data.sources)} was. Use the same "
+            "encoders and number of frames."
+        )
+    sources = {
+        name: replace(here, parts=there.parts)
+        for (name, here), there in zip(data.sources.items(), theirs, strict=True)
+    }
+    return Dataset(str(other.path), clips, sources, texts)

@@ -16,7 +16,7 @@ from lowshot.encoders.text_model import embed_texts, load_tokenizer
 from lowshot.encoders.traits import PROCESSOR_FILES
 from lowshot.encoders.weights import fetch
 from lowshot.finetuning.params import FinetuneParams
-from lowshot.heads.tokens.interaction import symmetric_kl, token_wise, weighted
+from lowshot.heads.wti.interaction import symmetric_kl, token_wise, weighted
 from lowshot.training.loop import seeded
 
 _TUNABLE = ("clip", "metaclip_2", "siglip")

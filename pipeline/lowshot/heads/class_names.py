@@ -1,16 +1,15 @@
 """Class names alone: the cosine between a clip's mean frame and each class's text (as in CLIP)."""
 
-from lowshot.heads.base import Head, Inputs, Scorer
-from lowshot.heads.similarity import text_cosines
+from lowshot.heads.base import Head, Inputs, Scope, Scorer
+from lowshot.heads.similarity import Cosines
 from lowshot.training.params import Weights
 
 
 class ClassNames(Head):
     text = "aligned"
-    few_shot = False
     zero_shot = True
-    reads = ("visual", "joined")
+    scope = Scope(kinds=("visual",), reads_support=False)
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        cosines = text_cosines(inputs.visual, inputs)
+        cosines = Cosines(inputs.aligned.values, inputs.class_text)
         return lambda episodes: cosines(episodes.query, episodes.classes)

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lowshot.base.schema import Weight
-from lowshot.heads.base import Head, HeadOptions, Inputs, Lesson, Scorer, in_chunks
+from lowshot.heads.base import Head, HeadOptions, Inputs, Lesson, Scope, Scorer, in_chunks
 from lowshot.heads.frame_pairs import FramePairs, nearest_frames
 from lowshot.heads.similarity import Cosines, class_sums, unit
 from lowshot.splits.episodes import Episodes
@@ -78,7 +78,8 @@ class Cues:
             variety.append(np.square(change).sum(2).mean(1))
             moving.append(unit(_smoothed(change, 0.7)).astype(np.float16))
             if names is not None:
-                named.append(_smoothed(unit(frames[..., : names.shape[1]]) @ names.T, 1.0).max(1))
+                aligned = unit(inputs.aligned.values[start : start + _BLOCK].astype(np.float32))
+                named.append(_smoothed(aligned @ names.T, 1.0).max(1))
         self.appearance, self.variety = Cosines(np.concatenate(means)), np.concatenate(variety)
         self.motion = FramePairs(np.concatenate(moving), nearest_frames)
         self.text = np.concatenate(named) if named else None
@@ -166,19 +167,13 @@ class FusionVisual(Head):
 
 class Fusion(FusionVisual):
     text = "aligned"
-    few_shot_reads_text = True
-    reads = ("visual", "joined")
+    scope = Scope(needs_text=False)
 
 
 class FusionLearned(Fusion):
     """Learns each cue's factor and offset share on episodes of the base classes."""
 
-    protocols = ("episodes",)
-    trains = True
-
-    @property
-    def fits_one_shot(self) -> bool:
-        return True
+    scope = Scope(("episodes",), needs_text=False, model_per_shot=True, own_generator=True)
 
     def fit(self, lesson: Lesson) -> Fitted:
         import torch

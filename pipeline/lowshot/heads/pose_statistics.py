@@ -6,7 +6,8 @@ import numpy as np
 
 from lowshot.base.errors import LowshotError
 from lowshot.base.schema import Count, Positive
-from lowshot.heads.base import Head, HeadOptions, Inputs, Scorer
+from lowshot.heads.base import Head, HeadOptions, Inputs, Scope, Scorer, Stream
+from lowshot.pose.body25 import as_tracks
 from lowshot.pose.descriptors import Descriptor
 from lowshot.splits.episodes import Episodes
 from lowshot.training.params import Weights
@@ -15,14 +16,13 @@ _MAX_KERNEL_EXAMPLES = 16_000  # 2 GB
 
 
 class _OnStatistics(Head):
-    protocols = ("classes",)
-    reads = ("pose",)
+    scope = Scope(("classes",), ("pose",), several_streams=False)
 
-    def describe_pose(self, tracks: np.ndarray) -> np.ndarray:
+    def describe_stream(self, block: Stream) -> np.ndarray:
         from lowshot.pose.statistics import statistics
 
-        blocks = statistics(tracks, self.options.descriptor)
-        self.block_sizes = [block.shape[1] for block in blocks]
+        blocks = statistics(as_tracks(block.values), self.options.descriptor)
+        self.block_sizes = [values.shape[1] for values in blocks]
         return np.hstack(blocks, dtype=np.float32)
 
     @abstractmethod
@@ -42,7 +42,7 @@ class _OnStatistics(Head):
 
         def score(episodes: Episodes) -> np.ndarray:
             return np.stack(
-                [one(*own) for own in zip(episodes.support, episodes.query, strict=True)]
+                [one(*rows) for rows in zip(episodes.support, episodes.query, strict=True)]
             )
 
         return score
@@ -72,7 +72,7 @@ class PoseKernel(_OnStatistics):
         scale = np.repeat(
             varies / np.sqrt(spread.clip(1e-8) * max(varies.sum(), 1)), self.block_sizes
         )
-        x, q = ((own - examples.mean(0)) * scale for own in (examples, queries))
+        x, q = ((clips - examples.mean(0)) * scale for clips in (examples, queries))
 
         def kernel(rows: np.ndarray) -> np.ndarray:
             squared = np.square(rows).sum(1)[:, None] + np.square(x).sum(1) - 2 * rows @ x.T

@@ -43,13 +43,19 @@ def logistic(x: np.ndarray, targets: np.ndarray, offsets: np.ndarray, penalty: f
 class CrossModalProbe(Head):
     Options = ProbeOptions
     text = "aligned"
-    few_shot_reads_text = True
-    reads = ("visual", "joined")
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
         assert inputs.class_text is not None
-        clips, dim = inputs.visual.shape
-        texts = np.pad(inputs.class_text, ((0, 0), (0, dim - inputs.class_text.shape[1])))
+        (clips, dim), classes = inputs.visual.shape, len(inputs.class_text)
+        # As an example, a class's text has zeros in the streams that share no space with it.
+        texts = np.hstack(
+            [
+                inputs.class_text
+                if stream is inputs.aligned
+                else np.zeros((classes, stream.values.shape[1]), np.float32)
+                for stream in inputs.streams.values()
+            ]
+        )
         cosines = Cosines(np.vstack([inputs.visual, texts]))
 
         def score(episodes: Episodes) -> np.ndarray:

@@ -1,40 +1,21 @@
-"""The methods, by the name that params.yaml and `lowshot evaluate` use."""
+"""The methods that have a short name. A head's module is imported only when it is used."""
 
-from lowshot.base.errors import LowshotError, unknown
-from lowshot.heads.alignment import BiMhm, Otam
-from lowshot.heads.base import Head
-from lowshot.heads.cada_vae import CadaVae, SsCadaVae
-from lowshot.heads.class_names import ClassNames
-from lowshot.heads.fusion import Fusion, FusionLearned, FusionVisual
-from lowshot.heads.pose_statistics import PoseKernel, PoseTrees
-from lowshot.heads.probe import CrossModalProbe
-from lowshot.heads.prototypes import Prototypes
-from lowshot.heads.resnext import ResNext
-from lowshot.heads.tip_adapter import TipAdapter
-from lowshot.heads.wti import MeanPooled, TokenWise, Wti
-
-HEADS: dict[str, type[Head]] = {
-    "prototypes": Prototypes,
-    "text": ClassNames,
-    "fusion": Fusion,
-    "fusion-visual": FusionVisual,
-    "fusion-learned": FusionLearned,
-    "cada-vae": CadaVae,
-    "ss-cada-vae": SsCadaVae,
-    "wti": Wti,
-    "token-wise": TokenWise,
-    "mean-pooled": MeanPooled,
-    "cross-modal-probe": CrossModalProbe,
-    "tip-adapter": TipAdapter,
-    "bi-mhm": BiMhm,
-    "otam": Otam,
-    "resnext": ResNext,
-    "pose-kernel": PoseKernel,
-    "pose-trees": PoseTrees,
+HEADS: dict[str, str | type] = {
+    "prototypes": "lowshot.heads.prototypes:Prototypes",
+    "text": "lowshot.heads.class_names:ClassNames",
+    "fusion": "lowshot.heads.fusion:Fusion",
+    "fusion-visual": "lowshot.heads.fusion:FusionVisual",
+    "fusion-learned": "lowshot.heads.fusion:FusionLearned",
+    "cada-vae": "lowshot.heads.cada_vae.head:CadaVae",
+    "ss-cada-vae": "lowshot.heads.cada_vae.head:SsCadaVae",
+    "wti": "lowshot.heads.wti.head:Wti",
+    "token-wise": "lowshot.heads.wti.head:TokenWise",
+    "mean-pooled": "lowshot.heads.wti.head:MeanPooled",
+    "cross-modal-probe": "lowshot.heads.probe:CrossModalProbe",
+    "tip-adapter": "lowshot.heads.tip_adapter:TipAdapter",
+    "bi-mhm": "lowshot.heads.alignment:BiMhm",
+    "otam": "lowshot.heads.alignment:Otam",
+    "resnext": "lowshot.heads.resnext.head:ResNext",
+    "pose-kernel": "lowshot.heads.pose_statistics:PoseKernel",
+    "pose-trees": "lowshot.heads.pose_statistics:PoseTrees",
 }
-
-
-def head_named(method: str) -> type[Head]:
-    if method not in HEADS:
-        raise LowshotError(unknown("method", method, HEADS))
-    return HEADS[method]

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lowshot.heads.base import Inputs
 from lowshot.splits.episodes import Episodes
 
 # Up to here, all pairs at once (64 MB) are cheaper than gathering each episode's vectors.
@@ -57,9 +56,3 @@ class Cosines:
         # With the queries last, one row of the matrix serves many look-ups in a row.
         pairs = self(support, episodes.query[:, None])
         return ((present / lengths[..., None])[:, :, None] @ pairs)[:, :, 0].swapaxes(1, 2)
-
-
-def text_cosines(visual: np.ndarray, inputs: Inputs) -> Cosines:
-    """Between clips and classes. Of joined streams, the first is the one in the text's space."""
-    assert inputs.class_text is not None
-    return Cosines(visual[:, : inputs.class_text.shape[1]], inputs.class_text)

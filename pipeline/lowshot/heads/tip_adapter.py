@@ -4,7 +4,7 @@ import numpy as np
 
 from lowshot.base.schema import Weight
 from lowshot.heads.base import Head, HeadOptions, Inputs, Scorer, in_chunks
-from lowshot.heads.similarity import Cosines, class_sums, text_cosines
+from lowshot.heads.similarity import Cosines, class_sums
 from lowshot.splits.episodes import Episodes
 from lowshot.training.params import Weights
 
@@ -18,15 +18,10 @@ class TipOptions(HeadOptions):
 class TipAdapter(Head):
     Options = TipOptions
     text = "aligned"
-    few_shot_reads_text = True
-    reads = ("visual", "joined")
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        clips, names, options = (
-            Cosines(inputs.visual),
-            text_cosines(inputs.visual, inputs),
-            self.options,
-        )
+        clips, options = Cosines(inputs.visual), self.options
+        names = Cosines(inputs.aligned.values, inputs.class_text)
 
         def score(episodes: Episodes) -> np.ndarray:
             cache = class_sums(np.exp(options.beta * (clips.to_support(episodes) - 1)), episodes)

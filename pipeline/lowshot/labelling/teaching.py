@@ -16,9 +16,10 @@ from lowshot.datasets.sources import read_source, root_of
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.weights import check_has_text
-from lowshot.evaluation.quick import class_vectors
-from lowshot.extraction.params import VisualParams
+from lowshot.evaluation.texts import texts_of_vectors
+from lowshot.extraction.params import TextParams, VisualParams
 from lowshot.extraction.reading import MAX_SKIPPED
+from lowshot.extraction.text import class_texts
 from lowshot.extraction.visual import extract_features
 from lowshot.labelling.labeller import NONE, Examples, Labeller
 from lowshot.labelling.thumbnails import thumbnail
@@ -58,6 +59,13 @@ def _class_names(classes: str | Sequence[str]) -> list[str]:
     if twice := [name for name, key in zip(names, keys, strict=True) if keys.count(key) > 1]:
         raise LowshotError(f"--classes names one class twice: {some(twice)}.")
     return names
+
+
+def class_vectors(
+    weights: Weights, classes: list[str], templates: list[str] | None = None
+) -> np.ndarray:
+    texts = class_texts(classes, weights, TextParams(model=weights.model, templates=templates))
+    return texts_of_vectors({c: text.vectors for c, text in texts.items()}).class_vectors(classes)
 
 
 def _background(weights: Weights, classes: list[str]) -> np.ndarray:

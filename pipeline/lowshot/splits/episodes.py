@@ -27,6 +27,10 @@ class Episodes:
         return len(self.classes)
 
     @property
+    def way(self) -> int:
+        return self.classes.shape[1]
+
+    @property
     def present(self) -> np.ndarray:
         """A class with fewer examples than the others has -1 in its support."""
         return self.support >= 0

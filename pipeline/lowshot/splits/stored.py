@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,14 +30,17 @@ class StoredEpisodes:
         """With the full support. All shots of one way and group rule share these episodes."""
         return Episodes(*(self.arrays[f"{task.way}/{task.groups}/{part}"] for part in _PARTS))
 
-    def write(self, path: Path) -> None:
-        about = {
+    @property
+    def about(self) -> dict[str, Any]:
+        return {
             "clips": [(clip.clip_id, clip.label, clip.group) for clip in self.clips],
             "plan": asdict(self.plan),
             "notes": self.notes,
             "trials": self.trials,
         }
-        write_arrays(path, self.arrays, about)
+
+    def write(self, path: Path) -> None:
+        write_arrays(path, self.arrays, self.about)
 
 
 def draw_test_episodes(clips: list[Clip], params: EpisodeParams) -> StoredEpisodes:
@@ -50,6 +54,9 @@ def draw_test_episodes(clips: list[Clip], params: EpisodeParams) -> StoredEpisod
 
 
 def read_episodes(path: Path) -> StoredEpisodes:
-    arrays, about = read_arrays(path)
+    return stored_episodes(*read_arrays(path))
+
+
+def stored_episodes(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> StoredEpisodes:
     clips = [Clip(clip_id, "", label, group=group) for clip_id, label, group in about["clips"]]
     return StoredEpisodes(clips, Plan(**about["plan"]), about["notes"], about["trials"], arrays)

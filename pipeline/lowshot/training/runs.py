@@ -1,10 +1,14 @@
 """Training an experiment's models side by side, which uses cores better than one wide model."""
 
+import random
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
+
+import numpy as np
 
 from lowshot.base.console import Advance, progress
 from lowshot.base.threads import worker_count
@@ -13,6 +17,25 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AT_ONCE = 8  # With more, the runs wait for Python's lock.
+
+
+@contextmanager
+def seeded_globally(seed: int | None) -> Iterator[None]:
+    """Seed the global generators of Python, NumPy and PyTorch, and put them back afterwards."""
+    if seed is None:
+        yield
+        return
+    states, torch = (random.getstate(), np.random.get_state()), sys.modules.get("torch")
+    with torch.random.fork_rng(devices=[]) if torch else nullcontext():
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        if torch:
+            torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])
 
 
 @contextmanager
@@ -36,14 +59,26 @@ def _torch_threads(jobs: int) -> Iterator[ThreadPoolExecutor]:
 
 
 def side_by_side(
-    title: str, fit: Callable[[T, Advance], R], jobs: Sequence[T], *, uses_torch: bool = True
+    title: str,
+    fit: Callable[[T, Advance], R],
+    jobs: Sequence[T],
+    *,
+    uses_torch: bool = True,
+    together: bool = True,
 ) -> Iterator[R]:
-    """The results of `fit(job, advance)`, in order. A run advances by shares that add up to 1."""
-    if not jobs:
+    """The results of `fit(job, advance)`, in order. A run advances by shares that add up to 1.
+
+    Runs that share a global generator must not be `together`. They run in the caller's thread,
+    where a debugger finds them.
+    """
+    if uses_torch:
+        import torch  # noqa: F401  It must be there for `seeded_globally` to seed it.
+    if not (jobs and uses_torch and together):
+        with progress(title, len(jobs), "") as bar:
+            yield from (fit(job, lambda share: bar(share * (1 - 1e-9))) for job in jobs)
         return
     ended = threading.Event()
-    threads = _torch_threads(len(jobs)) if uses_torch else ThreadPoolExecutor(1)
-    with progress(title, len(jobs), "") as bar, threads as pool:
+    with progress(title, len(jobs), "") as bar, _torch_threads(len(jobs)) as pool:
 
         def advance(share: float) -> None:
             if ended.is_set():  # Ctrl-C, or another run has failed.

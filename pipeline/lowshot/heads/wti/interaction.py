@@ -39,8 +39,8 @@ def token_wise(videos: Tokens, texts: Tokens) -> torch.Tensor:
 def mean_pooled(videos: Tokens, texts: Tokens) -> torch.Tensor:
     """Eq. 1."""
     video, text = (
-        normalize((normalize(own.vectors, dim=-1) * own.weights[..., None]).sum(1), dim=-1)
-        for own in (videos, texts)
+        normalize((normalize(side.vectors, dim=-1) * side.weights[..., None]).sum(1), dim=-1)
+        for side in (videos, texts)
     )
     return video @ text.T
 
@@ -51,8 +51,8 @@ def symmetric_kl(scores: torch.Tensor, labels: torch.Tensor, temperature: float)
     target = same / same.sum(1, keepdim=True)
     one_way, other_way = (
         torch.nn.functional.kl_div(
-            (own / temperature).log_softmax(1), target, reduction="batchmean"
+            (logits / temperature).log_softmax(1), target, reduction="batchmean"
         )
-        for own in (scores, scores.T)
+        for logits in (scores, scores.T)
     )
     return (one_way + other_way) / 2

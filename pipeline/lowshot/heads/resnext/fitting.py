@@ -6,8 +6,8 @@ from torch.nn.functional import cross_entropy
 
 from lowshot.base.errors import LowshotError
 from lowshot.heads.base import Lesson
-from lowshot.heads.resnext import ResNextOptions
-from lowshot.heads.transfer.networks import Recogniser, backbone
+from lowshot.heads.resnext.networks import Recogniser, backbone
+from lowshot.heads.resnext.options import ResNextOptions
 from lowshot.training.loop import descend, seeded, shuffled_batches, train, weights_of
 from lowshot.training.params import Fitted
 

@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import linear
 
 from lowshot.heads.base import Inputs, Scorer
-from lowshot.heads.vae.gaussians import Gaussian, class_distribution, kl_divergences
+from lowshot.heads.cada_vae.gaussians import Gaussian, class_distribution, kl_divergences
 from lowshot.splits.episodes import Episodes
 from lowshot.training.params import Weights
 

@@ -5,15 +5,15 @@ import torch
 from torch import nn
 
 from lowshot.heads.base import Lesson
-from lowshot.heads.cada_vae import SsCadaOptions
-from lowshot.heads.vae.gaussians import (
+from lowshot.heads.cada_vae.gaussians import (
     Gaussian,
     class_distribution,
     kl_divergences,
     kl_to_prior,
     wasserstein,
 )
-from lowshot.heads.vae.scoring import as_gaussian, make_scorer, texts_of
+from lowshot.heads.cada_vae.options import SsCadaOptions
+from lowshot.heads.cada_vae.scoring import as_gaussian, make_scorer, texts_of
 from lowshot.training.loop import descend, ramp, seeded, train, weights_of
 from lowshot.training.params import Fitted, Weights
 

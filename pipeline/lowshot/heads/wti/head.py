@@ -5,47 +5,32 @@ frame; two small networks weigh the matches. It learns from labelled clips: thos
 classes, or the examples of the all-class protocols. docs/methods.md lists our departures.
 """
 
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
-from lowshot.base.schema import Count, Natural, Positive, Weight
-from lowshot.heads.base import Head, HeadOptions, Inputs, Lesson, Scorer
+from lowshot.heads.base import Head, Inputs, Lesson, Scope, Scorer
+from lowshot.heads.wti.options import Interaction, WtiOptions
 from lowshot.training.params import Fitted, Weights
-
-Interaction = Literal["weighted", "token-wise", "mean"]
-
-
-class WtiOptions(HeadOptions):
-    epochs: Count = 30
-    batch: Count = 32
-    learning_rate: Positive = 1e-3
-    weight_decay: Weight = 0.2
-    temperature: Positive = 0.01
-    hidden: Count = 128  # of the weight networks
-    adapter: Natural = 16  # the rank of the residual maps that stand in for fine-tuning
 
 
 class Wti(Head):
     Options = WtiOptions
     text = "aligned"
-    few_shot = False
     zero_shot = True
-    trains = True
-    reads = ("visual", "joined")
-    reads_views = True
+    scope = Scope(kinds=("visual",), reads_support=False, views=True, own_generator=True)
     interaction: ClassVar[Interaction] = "weighted"
 
     def describe(self, frames: np.ndarray) -> np.ndarray:
         return frames.astype(np.float16)
 
     def fit(self, lesson: Lesson) -> Fitted:
-        from lowshot.heads.tokens.fitting import fit
+        from lowshot.heads.wti.fitting import fit
 
         return fit(lesson, self.options, self.interaction)
 
     def explain(self, inputs: Inputs, weights: Weights, clip: int, label: int) -> Weights:
-        from lowshot.heads.tokens.matcher import Matcher
+        from lowshot.heads.wti.matcher import Matcher
 
         if self.interaction != "weighted":
             return {}
@@ -54,7 +39,7 @@ class Wti(Head):
         )
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        from lowshot.heads.tokens.matcher import Matcher
+        from lowshot.heads.wti.matcher import Matcher
 
         return Matcher.of(inputs, self.options, self.interaction, weights).scorer(inputs)
 

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from lowshot.heads.base import Lesson
-from lowshot.heads.tokens.interaction import symmetric_kl
-from lowshot.heads.tokens.matcher import Matcher, class_tokens
-from lowshot.heads.wti import Interaction, WtiOptions
+from lowshot.heads.wti.interaction import symmetric_kl
+from lowshot.heads.wti.matcher import Matcher, class_tokens
+from lowshot.heads.wti.options import Interaction, WtiOptions
 from lowshot.training.loop import descend, seeded, shuffled_batches, train, weights_of
 from lowshot.training.params import Fitted
 
@@ -20,16 +20,16 @@ def fit(lesson: Lesson, options: WtiOptions, interaction: Interaction) -> Fitted
     optimizer = torch.optim.AdamW(
         model.parameters(), options.learning_rate, weight_decay=options.weight_decay, fused=True
     )
-    rng, views = np.random.default_rng(lesson.seed), [inputs.visual, *inputs.views]
+    rng, views = np.random.default_rng(lesson.seed), [inputs.aligned.values, *inputs.views]
     batches = shuffled_batches(len(rows), options.batch, options.epochs, rng)
 
     def step(number: int, _: float) -> dict[str, float]:
         batch = batches[number]
         picks = zip(rng.integers(len(views), size=len(batch)), rows[batch], strict=True)
-        videos = model.videos(np.stack([views[view][row] for view, row in picks]))
-        classes, own = torch.from_numpy(labels[batch]).unique(return_inverse=True)
-        scores = model(videos, model.text(tokens[classes], mask[classes])).index_select(1, own)
-        return descend(optimizer, {"kl": symmetric_kl(scores, own, options.temperature)})
+        videos = model.videos(inputs, rows[batch], np.stack([views[v][row] for v, row in picks]))
+        classes, of_clip = torch.from_numpy(labels[batch]).unique(return_inverse=True)
+        scores = model(videos, model.text(tokens[classes], mask[classes])).index_select(1, of_clip)
+        return descend(optimizer, {"kl": symmetric_kl(scores, of_clip, options.temperature)})
 
     def validate() -> float:
         return lesson.validation.accuracy(model.scorer(lesson.validation.inputs))

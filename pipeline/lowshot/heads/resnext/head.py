@@ -5,37 +5,27 @@ a second network reads sentences about the classes, both share the classifier, a
 their features (Eq. 4 to 7). Text is used in training only. docs/methods.md lists our departures.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from lowshot.base.schema import Count, Positive, Weight
-from lowshot.heads.base import Head, HeadOptions, Inputs, Lesson, Scorer
-from lowshot.pose.body25 import MAIN
-from lowshot.pose.descriptors import DESCRIPTORS, Descriptor
+from lowshot.heads.base import Head, Inputs, Lesson, Scope, Scorer, Stream
+from lowshot.heads.resnext.options import ResNextOptions
+from lowshot.pose.body25 import as_tracks
+from lowshot.pose.descriptors import DESCRIPTORS
 from lowshot.training.params import Fitted, Weights
-
-
-class ResNextOptions(HeadOptions):
-    descriptor: Descriptor = "shand"
-    # "shuffled" is the control: the same sentences, with their classes permuted among them.
-    transfer: Literal["none", "text", "shuffled"] = "none"
-    k: Weight = 0.3  # at the start; it rises to 1
-    coral: Weight = 1.0
-    epochs: Count = 40
-    batch: Count = 20
-    learning_rate: Positive = 0.1
-    weight_decay: Weight = 5e-4
-    channels: Count = 64
-    branch_channels: Count = 8
 
 
 class ResNext(Head):
     Options = ResNextOptions
-    protocols = ("classes",)
-    reads = ("pose", "pixels")
-    few_shot = False
-    trains = True
+    scope = Scope(
+        ("classes",),
+        ("pose", "pixels"),
+        several_streams=False,
+        reads_support=False,
+        few_shot_text=False,
+        own_generator=True,
+    )
 
     def __init__(self, options: Any = None) -> None:
         super().__init__(options)
@@ -47,30 +37,29 @@ class ResNext(Head):
         images = frames.reshape(*frames.shape[:2], side, side, 3).transpose(0, 1, 4, 2, 3)
         return images.reshape(len(frames), 1, -1, side, side).astype(np.float16)
 
-    def describe_pose(self, tracks: np.ndarray) -> np.ndarray:
+    def describe_stream(self, block: Stream) -> np.ndarray:
         """(clips, people, channels, frames, joints). The last channel masks the missing joints."""
-        values = DESCRIPTORS[self.options.descriptor](tracks)
+        if block.kind == "pixels":
+            return self.describe(block.values)
+        values = DESCRIPTORS[self.options.descriptor](as_tracks(block.values))
         found = np.isfinite(values).all(-1, keepdims=True)
         masked = np.concatenate([np.where(found, values, 0), found], -1)
         return masked.transpose(0, 2, 4, 1, 3).astype(np.float16)
 
     def fit(self, lesson: Lesson) -> Fitted:
-        from lowshot.heads.transfer.fitting import fit
+        from lowshot.heads.resnext.fitting import fit
 
         return fit(lesson, self.options)
 
     def explain(self, inputs: Inputs, weights: Weights, clip: int, label: int) -> Weights:
-        from lowshot.heads.transfer.networks import restored
+        from lowshot.heads.resnext.networks import restored
 
-        own = inputs.visual[clip]
-        is_pose = own.shape[-1] <= MAIN
-        return (
-            {"heat": restored(inputs, self.options, weights).heat_map(own, label)}
-            if is_pose
-            else {}
-        )
+        if any(stream.kind == "pixels" for stream in inputs.streams.values()):
+            return {}
+        model = restored(inputs, self.options, weights)
+        return {"heat": model.heat_map(inputs.visual[clip], label)}
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        from lowshot.heads.transfer.networks import restored
+        from lowshot.heads.resnext.networks import restored
 
         return restored(inputs, self.options, weights).scorer(inputs)

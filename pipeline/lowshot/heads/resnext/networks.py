@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from lowshot.heads.base import Inputs, Scorer
-from lowshot.heads.resnext import ResNextOptions
+from lowshot.heads.resnext.options import ResNextOptions
 from lowshot.splits.episodes import Episodes
 from lowshot.training.loop import seeded
 from lowshot.training.params import Weights

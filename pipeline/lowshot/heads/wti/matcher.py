@@ -8,8 +8,9 @@ from torch import nn
 from torch.nn.functional import normalize
 
 from lowshot.heads.base import Inputs, Scorer, Wordings
-from lowshot.heads.tokens.interaction import Tokens, mean_pooled, token_wise, weighted
-from lowshot.heads.wti import Interaction, WtiOptions
+from lowshot.heads.streams import at_frames, concatenated
+from lowshot.heads.wti.interaction import Tokens, mean_pooled, token_wise, weighted
+from lowshot.heads.wti.options import Interaction, WtiOptions
 from lowshot.splits.episodes import Episodes
 from lowshot.training.loop import seeded
 from lowshot.training.params import Weights
@@ -64,13 +65,13 @@ class Matcher(nn.Module):
     def __init__(self, inputs: Inputs, options: WtiOptions, interaction: Interaction) -> None:
         super().__init__()
         assert inputs.wordings is not None
-        _, frames, joined = inputs.visual.shape
-        self.dim = dim = inputs.wordings.tokens.shape[2]
+        _, frames, dim = inputs.aligned.values.shape
+        others = sum(stream.values.shape[2] for stream in inputs.streams.values()) - dim
         self.pools = interaction == "mean"
         self.video, self.text = (_Side(dim, options, interaction == "weighted") for _ in range(2))
         self.temporal = nn.Parameter(torch.zeros(frames, dim))
         # Eq. 10: the appearance and motion streams, where they are joined to the frames.
-        self.streams = _silent(nn.Linear(joined - dim, dim, bias=False)) if joined > dim else None
+        self.streams = _silent(nn.Linear(others, dim, bias=False)) if others else None
 
     @classmethod
     def of(
@@ -82,10 +83,14 @@ class Matcher(nn.Module):
             matcher.load_state_dict({name: torch.from_numpy(w) for name, w in weights.items()})
         return matcher
 
-    def videos(self, frames: np.ndarray) -> Tokens:
-        own, others = torch.from_numpy(frames).float().tensor_split([self.dim], -1)
-        added = self.streams(normalize(others, dim=-1)) if self.streams else 0.0
-        return self.video(own, None, self.temporal + added)
+    def videos(self, inputs: Inputs, rows: np.ndarray, frames: np.ndarray | None = None) -> Tokens:
+        """`frames` stand in for the clips' own, as an augmented view does."""
+        frames, added = inputs.aligned.values[rows] if frames is None else frames, self.temporal
+        if self.streams:
+            others = [s.take(rows) for s in inputs.streams.values() if s is not inputs.aligned]
+            joined = torch.from_numpy(at_frames(concatenated(others), frames.shape[1])).float()
+            added = added + self.streams(normalize(joined, dim=-1))
+        return self.video(torch.from_numpy(frames).float(), None, added)
 
     def forward(self, videos: Tokens, texts: Tokens) -> torch.Tensor:
         return (mean_pooled if self.pools else token_wise)(videos, texts)
@@ -98,24 +103,26 @@ class Matcher(nn.Module):
     def scorer(self, inputs: Inputs) -> Scorer:
         texts = self._texts(inputs)
         classes, length = texts.mask.shape
-        table = np.full((len(inputs.visual), classes), np.nan, np.float32)
-        step = max(_COSINES_AT_ONCE // (_CLIPS_AT_ONCE * inputs.visual.shape[1] * length), 1)
-        parts = [Tokens(*own) for own in zip(*(part.split(step) for part in texts), strict=True)]
+        table = np.full((len(inputs), classes), np.nan, np.float32)
+        step = max(_COSINES_AT_ONCE // (_CLIPS_AT_ONCE * len(self.temporal) * length), 1)
+        parts = [
+            Tokens(*fields) for fields in zip(*(part.split(step) for part in texts), strict=True)
+        ]
 
         @torch.no_grad()
         def score(episodes: Episodes) -> np.ndarray:
             rows = np.unique(episodes.query)
             rows = rows[np.isnan(table[rows, 0])]
             for start in range(0, len(rows), _CLIPS_AT_ONCE):
-                videos = self.videos(inputs.visual[own := rows[start : start + _CLIPS_AT_ONCE]])
-                table[own] = torch.hstack([self(videos, part) for part in parts]).numpy()
+                videos = self.videos(inputs, batch := rows[start : start + _CLIPS_AT_ONCE])
+                table[batch] = torch.hstack([self(videos, part) for part in parts]).numpy()
             return table[episodes.query[..., None], episodes.classes[:, None]]
 
         return score
 
     @torch.no_grad()
     def explain(self, inputs: Inputs, clip: int, label: int) -> Weights:
-        video, texts = self.videos(inputs.visual[clip : clip + 1]), self._texts(inputs)
+        video, texts = self.videos(inputs, np.array([clip])), self._texts(inputs)
         words = texts.vectors[label, texts.mask[label]]
         return {
             "frame_weights": video.weights[0].numpy(),
