@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lowshot.base.console import progress
-from lowshot.base.errors import LowshotError
-from lowshot.base.files import cache_root, read_json, write_text
+from lowshot.base.files import read_memo, write_memo
 from lowshot.base.threads import ordered_map
 
 
@@ -49,10 +48,8 @@ def _stamp(stat: os.stat_result) -> str:
 
 def remembered_hashes(root: Path, names: Iterable[str]) -> dict[str, str]:
     """Content hashes of `root / name`. A file that cannot be read gets the empty string."""
-    memo_path = cache_root() / "hashes" / f"{hash_value(str(root.resolve()))[:32]}.json"
-    memo: dict[str, list[str]] = {}
-    with suppress(OSError, LowshotError):
-        memo = read_json(memo_path)
+    memo_name = f"{hash_value(str(root.resolve()))[:32]}.json"
+    memo = read_memo("hashes", memo_name)
 
     hashes = dict.fromkeys(names, "")
     stale = {}
@@ -75,7 +72,7 @@ def remembered_hashes(root: Path, names: Iterable[str]) -> dict[str, str]:
                 for _ in ordered_map(read, stale):
                     advance(1)
         finally:
-            write_text(memo_path, json.dumps(memo))
+            write_memo(memo, "hashes", memo_name)
     return hashes
 
 

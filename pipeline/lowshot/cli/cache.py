@@ -20,10 +20,12 @@ def _megabytes(size: int) -> str:
 @app.command()
 def info() -> None:
     """Show what the cache holds."""
-    from lowshot.base.files import cache_root
+    from lowshot.base.files import cache_roots
     from lowshot.store.upkeep import holdings, size_of
 
-    print(f"{cache_root()}: {_megabytes(size_of(cache_root()))}")
+    roots = cache_roots()
+    for root in [roots[0], *filter(Path.exists, roots[1:])]:
+        print(f"{root}: {_megabytes(size_of(root))}")
     for held in holdings():
         recipe = held.recipe
         what = f"{held.rows} texts"
@@ -33,7 +35,8 @@ def info() -> None:
             what = f"{held.rows} clips, {recipe.get('frames')} frames, "
             what += recipe.get("precision", "keypoints") + ", augmented" * ("view" in recipe)
         print(f"  {recipe.get('model')}: {what}, {_megabytes(held.bytes)} in {held.shards} shards")
-    print(f"  converted models: {_megabytes(size_of(cache_root() / 'models'))}")
+    models = size_of(*(root / "models" for root in roots))
+    print(f"  converted models: {_megabytes(models)}")
 
 
 @app.command("import")

@@ -14,7 +14,8 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.records import write_record
 from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip, Key
-from lowshot.extraction.reading import MISSING, judge_skipped, require_videos
+from lowshot.extraction.outdated import reject_outdated
+from lowshot.extraction.reading import MISSING, by_file, judge_skipped, require_videos
 from lowshot.store.cache import Cache
 
 
@@ -60,11 +61,11 @@ class Filler:
     ) -> None:
         self.cache, self.clips, self.root, self.title = cache, clips, root, title
         self.encode, self.max_skipped = encode, max_skipped
-        self.work = Work(cache.folder.name, skipped={c.key: MISSING for c in clips if not c.sha256})
+        self.work = Work(cache.key, skipped={c.key: MISSING for c in clips if not c.sha256})
 
     def __call__(self, lacking: list[Clip]) -> dict[Key, str]:
         causes = self.work.skipped
-        if todo := [clip for clip in lacking if clip.key not in causes]:
+        if todo := by_file(clip for clip in lacking if clip.key not in causes):
             require_videos(self.root, todo, f"Extracting with {self.title}")
             self.encode(todo, self.work)
             self.work.clips += sum(clip.key not in causes for clip in todo)
@@ -114,6 +115,7 @@ class ClipFeatures:
 
 
 def fill(filler: Filler) -> ClipFeatures:
+    reject_outdated(filler.cache, filler.clips, filler.root)
     usable = filler.cache.complete(filler.clips, filler, list)
     filler.report()
     return ClipFeatures(usable, np.array([filler.cache.timestamps_s(c) for c in usable]), filler)
@@ -130,6 +132,8 @@ def fill_and_write(
 ) -> Work:
     """See `Filler`."""
     filler = Filler(cache, clips, root, title, encode, max_skipped)
-    cache.assemble(out, clips, filler)
+    cache.adopt(out)
+    reject_outdated(cache, clips, root)
+    cache.write(out, clips, filler)
     filler.report()
     return filler.work

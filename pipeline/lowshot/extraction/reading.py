@@ -1,6 +1,6 @@
 """Reading a clip of the table, and how many unusable clips a run puts up with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +27,18 @@ _DECODER = "the decoder"
 def may_pass(cause: str) -> bool:
     """Whether the machine may be at fault, and not the file."""
     return cause.startswith((_DECODER, "the file cannot be read"))
+
+
+def patience_s(path: Path) -> float:
+    return PATIENCE_S + path.stat().st_size / _SLOWEST_BYTES_A_SECOND
+
+
+def by_file(clips: Iterable[Clip]) -> list[Clip]:
+    """With each file's spans together, since a decoder remembers only its last few files."""
+    files: dict[str, list[Clip]] = {}
+    for clip in clips:
+        files.setdefault(clip.path, []).append(clip)
+    return [clip for spans in files.values() for clip in spans]
 
 
 def start_decoders(clips: int) -> None:
@@ -62,7 +74,7 @@ class ClipReader:
             min_rate=self.min_rate,
             window=self.window,
         )
-        limit_s = PATIENCE_S + path.stat().st_size / _SLOWEST_BYTES_A_SECOND
+        limit_s = patience_s(path)
         try:
             outcome: Sample | str = isolated(call, limit_s)
         except UnusableVideoError as error:

@@ -22,7 +22,7 @@ from lowshot.encoders.catalog import Weights
 from lowshot.encoders.runtime import open_runtime
 from lowshot.extraction.loop import checked_row
 from lowshot.store.cache import Cache
-from lowshot.store.feature_file import DamagedFileError, Row
+from lowshot.store.feature_file import Row
 from lowshot.video.pictures import Resizer
 from lowshot.video.revisions import needed_revision
 from lowshot.video.stream import stream_frames
@@ -66,7 +66,7 @@ class Recording:
             for number in count(first):
                 own = next(parts, [])
                 if not (own or vectors):  # The cache lacked only the mark of the end.
-                    vectors = list(cache.row(self._part(sha256, number - 1)).features)
+                    vectors = list(cache.values([self._part(sha256, number - 1)])[0])
                 vectors, lacking = own or vectors[-1:], _ROW - len(own)
                 stamps = np.array([times.popleft() for _ in own] + [np.nan] * lacking)
                 row = checked_row(
@@ -87,13 +87,7 @@ class Recording:
     def _rows(self, cache: Cache, weights: Weights) -> Iterator[Row]:
         sha256 = remembered_hash(self.path)
         for number in count():
-            part = self._part(sha256, number)
-            try:
-                row = cache.row(part) if part.key in cache else None
-            except DamagedFileError as error:
-                cache.discard(error)
-                row = None
-            if row is None:
+            if (row := cache.get(self._part(sha256, number))) is None:
                 yield from self._encode(cache, weights, sha256, number)
                 return
             yield row

@@ -1,11 +1,9 @@
 """The per-clip cache: write-once shards in a folder for each recipe. It needs no locks."""
 
 import time
-import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,16 +11,13 @@ import numpy as np
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import cache_root
-from lowshot.base.hashes import hash_value
+from lowshot.base.files import writable_cache_path
 from lowshot.datasets.clips import Clip, Key
-from lowshot.store.feature_file import (
-    DamagedFileError,
-    Features,
-    Row,
-    load_features,
-    write_features,
-)
+from lowshot.store.faults import FileError
+from lowshot.store.feature_file import Features, Row, load_features, write_features
+from lowshot.store.index import Index
+from lowshot.store.places import FEATURES, accepted_keys, recipe_key
+from lowshot.store.shards import clips_in, read_rows, shard_name
 
 # With the time that one clip takes, this bounds what a kill can lose.
 _FLUSH_S = 10.0
@@ -31,15 +26,6 @@ _FLUSH_BYTES = 256 << 20
 T = TypeVar("T")
 # Adds the rows of these clips to the cache, and returns the keys of those that are unusable.
 Fill = Callable[[list[Clip]], Iterable[Key]]
-
-
-def features_root() -> Path:
-    return cache_root() / "features"
-
-
-def recipe_key(recipe: dict[str, Any]) -> str:
-    # The revision names the weights; a local folder's name is not part of them.
-    return hash_value({key: value for key, value in recipe.items() if key != "model"})[:24]
 
 
 def as_row(features: np.ndarray, timestamps_s: np.ndarray, runtime: str) -> Row | None:
@@ -51,85 +37,59 @@ def as_row(features: np.ndarray, timestamps_s: np.ndarray, runtime: str) -> Row 
     return Row(half, timestamps_s.astype("<f8"), runtime)
 
 
-def clips_in(file: Features) -> list[Clip]:
-    clips = []
-    for row, clip_id in enumerate(file.clip_id):
-        sha256, start_s, end_s = file.key(row)
-        clips.append(
-            Clip(
-                clip_id,
-                "",
-                file.label[row],
-                start_s,
-                end_s,
-                sha256,
-                file.group[row],
-                text=file.text[row],
-            )
-        )
-    return clips
-
-
-def read_rows(file: Features, rows: Sequence[int]) -> Iterator[Row]:
-    values = (features for block in file.blocks(rows) for features in block)
-    for row, features in zip(rows, values, strict=True):
-        yield Row(features, file.timestamps_s[row], file.runtime[row])
-
-
 class Cache:
     """The rows that satisfy one recipe."""
 
     def __init__(self, recipe: dict[str, Any], *, withhold: bool = False) -> None:
         """With `withhold`, the files that it assembles only refer to its rows."""
-        self.recipe, self.withhold = recipe, withhold
-        self.folder = features_root() / recipe_key(recipe)
-        # `fast` is a tolerance, which exact rows meet too.
-        exact = recipe | {"precision": "exact"} if "precision" in recipe else recipe
-        self._accepted = list(dict.fromkeys(map(recipe_key, (recipe, exact))))
-        self._index: dict[Key, tuple[Features, int]] = {}
-        self._seen: set[Path] = set()
-        self.refresh()
+        self.recipe, self.withhold, self.key = recipe, withhold, recipe_key(recipe)
+        self._index = Index(recipe)
+        self._needed: dict[Key, int] = {}
+
+    @property
+    def folder(self) -> Path:
+        """Where this user's new shards go."""
+        return writable_cache_path(FEATURES, self.key, "shard").parent
+
+    def _find(self, key: Key) -> tuple[Features, int] | None:
+        return self._index.find(key, self._needed.get(key, 0))
 
     def __contains__(self, key: Key) -> bool:
-        return key in self._index
+        return self._find(key) is not None
 
-    def refresh(self) -> None:
-        """Take in the shards that have appeared, from this run or from one beside it."""
-        for key in self._accepted:
-            for path in sorted(set((features_root() / key).glob("*.h5")) - self._seen):
-                self._seen.add(path)
-                try:
-                    shard = load_features(path)
-                    if recipe_key(shard.recipe) != key:
-                        raise DamagedFileError(path, "its recipe is not its folder's")
-                except DamagedFileError as error:
-                    self.discard(error)
-                    continue
-                for row in range(len(shard)):
-                    self._index.setdefault(shard.key(row), (shard, row))
+    def _place(self, clip: Clip) -> tuple[Features, int]:
+        if (place := self._find(clip.key)) is None:
+            raise KeyError(clip.key)
+        return place
 
-    def discard(self, error: DamagedFileError) -> None:
-        say(f"{error} Its rows will be computed again.")
-        if error.path.is_relative_to(features_root()):
-            with suppress(OSError):  # A shared cache may be read-only for this user.
-                error.path.unlink()
+    def oldest_revision(self, key: Key) -> int | None:
+        """The oldest revision of the sampler whose row might be given for this clip."""
+        return min((file.revision(row) for file, row in self._index.places(key)), default=None)
 
-    def _shard_path(self) -> Path:
-        # Names sort by age, so that every run prefers the same one of two rows for a clip.
-        return self.folder / f"{time.time_ns():020d}-{uuid.uuid4().hex[:12]}.h5"
+    def require(self, revisions: Mapping[Key, int]) -> None:
+        """From now on, these clips' rows from an older revision of the sampler count as lacking."""
+        self._needed.update(revisions)
+
+    def _write(self, clips: Sequence[Clip], rows: Iterable[Row]) -> None:
+        path = self.folder / shard_name(time.time_ns())
+        write_features(path, self.recipe, clips, enumerate(rows))
 
     def add_file(self, file: Features) -> int:
         """Copy in the rows of a file of this recipe that the cache lacks, and count them."""
+        if file.crc32 is None:
+            raise LowshotError(
+                f"{file.path} has no `crc32`, so it was edited or another program wrote it. Its "
+                "rows are not taken for the encoder's own."
+            )
         clips = clips_in(file)
-        new = {clip.key: row for row, clip in enumerate(clips) if clip.key not in self}
+        new = {
+            clip.key: row
+            for row, clip in enumerate(clips)
+            if not self._index.find(clip.key, file.revision(row))
+        }
         if rows := sorted(new.values()):
-            copies = (
-                replace(row, features=row.features.astype("<f2")) for row in read_rows(file, rows)
-            )
-            write_features(
-                self._shard_path(), self.recipe, [clips[row] for row in rows], enumerate(copies)
-            )
-            self.refresh()
+            self._write([clips[row] for row in rows], read_rows(file, rows))
+            self._index.refresh()
         return len(rows)
 
     def adopt(self, path: Path) -> None:
@@ -143,15 +103,16 @@ class Cache:
             if (whole := load_features(path)).withheld:
                 return
             files = [whole.view(number) for number in range(whole.views + 1)]
+            if any(file.crc32 is None for file in files):
+                raise FileError(path, "has no `crc32`, so its rows may have been edited")
             for file in files:
-                own = recipe_key(file.recipe) == self._accepted[0]
-                (self if own else Cache(file.recipe)).add_file(file)
-        except DamagedFileError as error:
+                is_ours = recipe_key(file.recipe) == self.key
+                (self if is_ours else Cache(file.recipe)).add_file(file)
+        except FileError as error:
             say(f"{error} It will be replaced.")
             return
-        for file in files:
-            if recipe_key(file.recipe) in self._accepted:
-                self._index.update({file.key(row): (file, row) for row in range(len(file))})
+        accepted = accepted_keys(self.recipe)
+        self._index.prefer([file for file in files if recipe_key(file.recipe) in accepted])
 
     @contextmanager
     def writer(self) -> Iterator[Callable[[Clip, Row], None]]:
@@ -163,9 +124,10 @@ class Cache:
         def flush() -> None:
             nonlocal flushed_at
             if rows:
-                write_features(self._shard_path(), self.recipe, clips, enumerate(rows))
+                self._write(clips, rows)
             clips.clear()
             rows.clear()
+            self._index.refresh()
             flushed_at = time.monotonic()
 
         def add(clip: Clip, row: Row) -> None:
@@ -180,17 +142,22 @@ class Cache:
         finally:
             del clips[len(rows) :]  # Ctrl-C may come between the two appends.
             flush()
-            self.refresh()
 
-    def row(self, clip: Clip) -> Row:
-        file, row = self._index[clip.key]
-        return next(read_rows(file, [row]))
+    def get(self, clip: Clip) -> Row | None:
+        """None if the cache lacks the row, or cannot read it."""
+        while place := self._find(clip.key):
+            try:
+                return next(read_rows(place[0], [place[1]]))
+            except FileError as error:
+                self._index.recover(error)
+        return None
 
     def rows(self, clips: Sequence[Clip]) -> Iterable[tuple[int, Row]]:
+        """Each clip's position and row, in any order. For use inside `complete`."""
         files: dict[int, Features] = {}
         wanted: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for position, clip in enumerate(clips):
-            file, row = self._index[clip.key]
+            file, row = self._place(clip)
             files[id(file)] = file
             wanted[id(file)].append((position, row))
         for key, pairs in wanted.items():
@@ -198,50 +165,43 @@ class Cache:
             yield from zip(positions, read_rows(files[key], rows), strict=True)
 
     def values(self, clips: Sequence[Clip]) -> np.ndarray:
-        """(clips, frames, dim) float16, of clips that the cache has."""
+        """(clips, frames, dim) float16. For use inside `complete`."""
         found = dict(self.rows(clips))
         return np.stack([found[position].features for position in range(len(clips))])
 
     def timestamps_s(self, clip: Clip) -> np.ndarray:
-        file, row = self._index[clip.key]
+        file, row = self._place(clip)
         return file.timestamps_s[row]
 
     def complete(self, clips: Sequence[Clip], fill: Fill, read: Callable[[list[Clip]], T]) -> T:
-        """`read(usable clips)`, once the cache has their rows. Damaged rows are filled again."""
-        damaged: set[Path] = set()
+        """`read(usable clips)`, once the cache has their rows. Lost rows are filled again."""
+        fills: dict[Key, int] = defaultdict(int)
         while True:
             lacking = {clip.key: clip for clip in reversed(clips) if clip.key not in self}
+            for key in lacking:
+                fills[key] += 1
+            if max(fills.values(), default=0) > 2:
+                raise LowshotError(
+                    f"what is written to {self.folder} cannot be read back. Check that disk, or "
+                    "set LOWSHOT_CACHE to another folder."
+                )
             left_out = set(fill(list(reversed(lacking.values()))))
             clips = [clip for clip in clips if clip.key not in left_out]
-            fresh = {self._index[key][0].path for key in lacking.keys() - left_out}
             try:
-                return read(clips)
-            except DamagedFileError as error:
-                if error.path in fresh and damaged:  # The disk spoils what is written to it.
-                    raise
-                self.discard(error)
-                damaged.add(error.path)
-                self._index, self._seen = {}, set(damaged)
-                self.refresh()
+                if all(clip.key in self for clip in clips):
+                    return read(clips)
+            except FileError as error:
+                self._index.recover(error)
 
     def assemble(self, out: Path, clips: Sequence[Clip], fill: Fill) -> None:
         """Write `out` from keyed rows alone."""
+        self.adopt(out)
+        self.write(out, clips, fill)
+
+    def write(self, out: Path, clips: Sequence[Clip], fill: Fill) -> None:
+        """As `assemble`, for a caller that has adopted `out`."""
 
         def write(usable: list[Clip]) -> None:
             write_features(out, self.recipe, usable, self.rows(usable), withhold=self.withhold)
 
-        self.adopt(out)
         self.complete(clips, fill, write)
-
-
-def withheld_blocks(file: Features, blocks: Iterable[list[int]]) -> Iterator[np.ndarray]:
-    cache, clips = Cache(file.recipe), clips_in(file)
-    if not all(clip.key in cache for clip in clips):
-        raise LowshotError(
-            f"{file.path} stands for the videos' own frames, which are never shared, and this "
-            "machine's cache lacks them. With the videos here, run `dvc repro --force "
-            f"--single-item features@{file.path.stem}`. Without, remove the entries of params.yaml "
-            f"that name {file.path.stem}."
-        )
-    for rows in blocks:
-        yield cache.values([clips[row] for row in rows])

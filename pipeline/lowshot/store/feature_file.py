@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from lowshot.base.errors import LowshotError, first_line, some
+from lowshot.base.errors import LowshotError, some
 from lowshot.base.files import atomic
 from lowshot.base.records import check_version
 from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip, Key
+from lowshot.store.faults import DamagedFileError, opened
+from lowshot.store.places import shard_paths
+from lowshot.video import SAMPLER_REVISION
 
 FORMAT_VERSION = 1
 JOINED_VERSION = 2  # A file of several streams, of which version 1 would read only the first.
@@ -23,17 +26,12 @@ _BLOCK_ROWS = 256
 _STRINGS = ("clip_id", "label", "group", "sha256")
 
 
-class DamagedFileError(LowshotError):
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path} is damaged, or is no lowshot feature file: {cause}.")
-        self.path = path
-
-
 @dataclass(frozen=True)
 class Row:
     features: np.ndarray  # (frames, dim) float16
     timestamps_s: np.ndarray  # (frames,) float64
     runtime: str
+    revision: int = SAMPLER_REVISION  # of the sampler that gave its frames
 
 
 def checksum(key: Key, features: np.ndarray, timestamps_s: np.ndarray) -> int:
@@ -62,6 +60,7 @@ class Features:
     views: int = 0  # augmented views, which `view` opens
     within: str = "/"  # the HDF5 group
     withheld: bool = False  # Its features are not in the file, but in this machine's cache.
+    sampler_revision: np.ndarray | None = field(default=None, repr=False)  # (clips,)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -96,6 +95,9 @@ class Features:
         start_s, end_s = (None if time != time else time for time in self.span_s[row].tolist())
         return self.sha256[row], start_s, end_s
 
+    def revision(self, row: int) -> int:
+        return 1 if self.sampler_revision is None else int(self.sampler_revision[row])
+
     def rows_of(self, clip_ids: Iterable[str]) -> np.ndarray:
         row_of = {clip_id: row for row, clip_id in enumerate(self.clip_id)}
         clip_ids = list(clip_ids)
@@ -106,11 +108,9 @@ class Features:
     def blocks(self, rows: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
         """The features of `rows`, a few hundred at a time, each checked against its checksum."""
         if self.withheld:
-            from lowshot.store.cache import withheld_blocks
-
-            yield from withheld_blocks(self, batched(np.asarray(rows).tolist(), _BLOCK_ROWS))
+            yield from _withheld_blocks(self, np.asarray(rows).tolist())
             return
-        with _opened(self.path) as file:
+        with opened(self.path) as file:
             stored = file[self.within]["features"]
             for wanted in batched(np.asarray(rows).tolist(), _BLOCK_ROWS):
                 low, high = min(wanted), max(wanted) + 1
@@ -132,16 +132,30 @@ class Features:
                 raise DamagedFileError(self.path, f"the features of {self.clip_id[row]} {cause}")
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
-    if not path.is_file():
-        raise DamagedFileError(path, "it is a folder" if path.exists() else "it does not exist")
-    try:
-        # Files are never changed in place, and locks fail on some network folders.
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise DamagedFileError(path, first_line(error)) from None
+def _withheld_blocks(file: Features, rows: list[int]) -> Iterator[np.ndarray]:
+    """From this machine's cache: the rows with the file's checksums, or else the newest."""
+    wanted = {file.key(row): row for row in rows}
+    places: dict[Key, list[tuple[bool, int, Features, int]]] = {key: [] for key in wanted}
+    for path in shard_paths(file.recipe):
+        with suppress(LowshotError):
+            shard = load_group(path, "/")
+            for row in range(len(shard)):
+                if (key := shard.key(row)) in wanted:
+                    assert file.crc32 is not None
+                    is_same = (
+                        shard.crc32 is not None and shard.crc32[row] == file.crc32[wanted[key]]
+                    )
+                    places[key].append((is_same, shard.revision(row), shard, row))
+    if not all(places.values()):
+        raise LowshotError(
+            f"{file.path} stands for the videos' own frames, which are never shared, and this "
+            "machine's cache lacks them. With the videos here, run `dvc repro --force "
+            f"--single-item features@{file.path.stem}`. Without, remove the entries of params.yaml "
+            f"that name {file.path.stem}."
+        )
+    for block in batched(rows, _BLOCK_ROWS):
+        best = (max(places[file.key(row)], key=lambda place: place[:2]) for row in block)
+        yield np.concatenate([next(shard.blocks([row])) for _, _, shard, row in best])
 
 
 def load_features(path: str | Path) -> Features:
@@ -153,7 +167,7 @@ def load_features(path: str | Path) -> Features:
 
 
 def load_group(path: Path, within: str) -> Features:
-    with _opened(path) as whole:
+    with opened(path) as whole:
         file = whole[within]
         check_version(path, int(file.attrs["format_version"]), JOINED_VERSION)
         shape = file["features"].shape
@@ -181,6 +195,7 @@ def load_group(path: Path, within: str) -> Features:
             views=len(file.get("views", ())),
             within=within,
             withheld="withheld" in file.attrs,
+            sampler_revision=column("sampler_revision") if "sampler_revision" in file else None,
         )
 
 
@@ -197,7 +212,7 @@ def write_features(
     With `withhold`, the file gets all but their features.
     """
     runtimes = np.full(len(clips), None, object)
-    checksums = np.zeros(len(clips), np.uint32)
+    checksums, revisions = np.zeros(len(clips), np.uint32), np.zeros(len(clips), np.uint16)
     # Through a Python file, a full disk is an ordinary OSError and not a crash inside HDF5.
     with atomic(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
@@ -211,6 +226,7 @@ def write_features(
                 stored, times = file.create_dataset("features", shape, "<f2"), np.empty(shape[:2])
             for position, row in block:
                 times[position], runtimes[position] = row.timestamps_s, row.runtime
+                revisions[position] = row.revision
                 checksums[position] = checksum(clips[position].key, row.features, times[position])
             if withhold:
                 continue
@@ -232,7 +248,7 @@ def write_features(
             file.create_dataset(name, data=np.array(texts, object), dtype=h5py.string_dtype())
         file["span_s"] = np.array([(c.start_s, c.end_s) for c in clips], "<f8").reshape(-1, 2)
         file["timestamps_s"] = times
-        file["crc32"] = checksums
+        file["crc32"], file["sampler_revision"] = checksums, revisions
 
 
 def join_views(parts: Sequence[Path], out: Path) -> None:
