@@ -76,7 +76,7 @@ class _Worker:
 
 
 @contextmanager
-def _cluster() -> Iterator[Any]:
+def cluster() -> Iterator[Any]:
     if not (find_spec("ray") and find_spec("pandas")):
         raise LowshotError("the ray engine needs the extra `ray`: pip install 'ray[data]'")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -111,7 +111,7 @@ def _cluster() -> Iterator[Any]:
             ray.shutdown()
 
 
-def _workers(ray: Any) -> tuple[int, int, int]:
+def workers_of(ray: Any) -> tuple[int, int, int]:
     """How many, and the cores and GPUs of each: one for each GPU, or else for a few cores."""
     nodes = [
         node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")
@@ -127,12 +127,12 @@ def _workers(ray: Any) -> tuple[int, int, int]:
 
 def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outcome]:
     loop = replace(loop, root=loop.root.absolute())
-    with _cluster() as ray:
+    with cluster() as ray:
         import ray.data as data
 
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         data.DataContext.get_current().enable_progress_bars = False
-        count, cores, gpus = _workers(ray)
+        count, cores, gpus = workers_of(ray)
         blocks = -(-len(clips) // _CLIPS_A_BLOCK["GPU" if gpus else "CPU"])
         work = data.from_items(
             [{"clip": json.dumps(asdict(clip))} for clip in clips], override_num_blocks=blocks

@@ -23,6 +23,7 @@ class Resizer:
 
     size: int
     shape: Shape = "square"
+    grey: bool = False  # for a quick look: (size, size), averaged by area, with HDR left as it is
     scale: float = 1.0  # of its own shape: the video's pixels in one of ours
     _first_size: tuple[int, int] | None = None  # The first frame's, as a video may change its size.
     _reformatter: VideoReformatter = field(default_factory=VideoReformatter)
@@ -38,15 +39,15 @@ class Resizer:
         elif self.shape == "center":
             aspect = frame.width * pixel_aspect / frame.height
             width, height = round(width * max(aspect, 1)), round(height / min(aspect, 1))
-        is_hdr = frame.color_trc in NITS
+        is_hdr = frame.color_trc in NITS and not self.grey
         frame.colorspace = _NEAREST_MATRIX.get(frame.colorspace, frame.colorspace)
         # One thread: files are decoded side by side, and a thread pool would deadlock after fork.
         picture = self._reformatter.reformat(
             frame,
             width,
             height,
-            "rgb48le" if is_hdr else "rgb24",
-            interpolation="BICUBIC",
+            "gray" if self.grey else "rgb48le" if is_hdr else "rgb24",
+            interpolation="AREA" if self.grey else "BICUBIC",
             threads=1,
         ).to_ndarray()
         if is_hdr:
