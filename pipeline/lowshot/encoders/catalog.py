@@ -126,7 +126,7 @@ FILES = {
     "flow": Files("flow", "flow-1", modality="visual"),
     "pixels": Files("pixels", "pixels-112", modality="visual"),
     "blazepose": Files("pose", "blazepose-full-0.10.21", modality="pose"),
-    "openpose": Files("pose", "openpose-body25", modality="pose"),
+    "openpose": Files("pose", "openpose-body25-2", modality="pose"),
     "openpose-json": Files(
         "pose", "openpose-json", modality="pose"
     ),  # The clips are the keypoints.

@@ -1,24 +1,11 @@
 """Loading a transformers model quietly, in fp32, and only if all its weights are there."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from lowshot.base.errors import LowshotError, first_line, some
-
-
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """A model folder is the user's input, and the libraries fail on a bad one in many ways."""
-    try:
-        yield
-    except LowshotError:
-        raise
-    except Exception as error:
-        raise LowshotError(f"cannot load the encoder '{name}': {first_line(error)}") from None
+from lowshot.base.errors import some
 
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from lowshot.encoders.catalog import Traits, Weights, Window
+from lowshot.encoders.edits import edits
 from lowshot.encoders.weights import traits_of
 from lowshot.video.sampling import SAMPLER_VERSION
 
@@ -67,7 +68,8 @@ def visual_recipe(
 
 def pose_recipe(weights: Weights, settings: dict[str, Any]) -> dict[str, Any]:
     about = {"kind": "pose", "model": weights.model, "revision": weights.revision}
-    return about | settings | {"sampler_version": SAMPLER_VERSION, "version": POSE_VERSION}
+    versions = {"sampler_version": SAMPLER_VERSION, "version": POSE_VERSION}
+    return about | settings | versions | edits("pose")
 
 
 def text_recipe(weights: Weights, tokens: int = 0) -> dict[str, Any]:

@@ -11,11 +11,11 @@ from lowshot.base.threads import batched
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.devices import cuda_or_cpu
 from lowshot.encoders.encoded import Encoded, with_tokens
-from lowshot.encoders.loading import load_transformer, loading
+from lowshot.encoders.loading import load_transformer
 from lowshot.encoders.pooling import Pooling, sentence_pooling
 from lowshot.encoders.probes import check_repeatable, cosines
 from lowshot.encoders.traits import read_settings
-from lowshot.encoders.weights import fetch
+from lowshot.encoders.weights import fetch, loading
 
 _BATCH = 32
 _PROBES = ("a", "a person is running")

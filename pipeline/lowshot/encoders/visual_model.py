@@ -14,14 +14,13 @@ from lowshot.base.hashes import hash_value
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.flops import with_gflops
 from lowshot.encoders.image_models import load_image_transformer, load_person_finder, load_timm
-from lowshot.encoders.loading import loading
 from lowshot.encoders.network import FrameEncoder, Network
 from lowshot.encoders.preprocessing import Preprocessing, measure_preprocessing
 from lowshot.encoders.probes import check_repeatable
 from lowshot.encoders.recipe import model_key
 from lowshot.encoders.traits import read_settings
 from lowshot.encoders.video_models import load_r3d18, load_video_transformer
-from lowshot.encoders.weights import fetch, traits_of
+from lowshot.encoders.weights import fetch, loading, traits_of
 
 
 def _load_network(weights: Weights, path: Path) -> Network:

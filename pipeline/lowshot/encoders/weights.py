@@ -2,10 +2,12 @@
 
 import difflib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lowshot.base.errors import LowshotError, unknown
+from lowshot.base.errors import LowshotError, first_line, unknown
 from lowshot.base.files import cache_root, read_text, write_text
 from lowshot.base.hashes import remembered_hash
 from lowshot.base.records import read_record
@@ -156,6 +158,14 @@ def traits_of(weights: Weights) -> Traits:
     return read_traits(folder, weights.model)
 
 
+def trained_videos(weights: Weights) -> list[str]:
+    """The hashes of the videos that a fine-tuned encoder has seen, as far as its folder is here."""
+    with suppress(LowshotError):
+        if weights.tuning and weights.is_local:
+            return read_record(local_path(weights) / TUNING_RECORD)["videos"]
+    return []
+
+
 def check_has_text(weights: Weights) -> None:
     if weights.family != "joint":
         joint = ", ".join(
@@ -165,6 +175,17 @@ def check_has_text(weights: Weights) -> None:
             f"{weights.model} has no text encoder in the space of its visual features, so they "
             f"cannot be compared with class names. Extract with one that has, such as: {joint}."
         )
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """A model folder is the user's input, and the libraries fail on a bad one in many ways."""
+    try:
+        yield
+    except LowshotError:
+        raise
+    except Exception as error:
+        raise LowshotError(f"cannot load the encoder '{name}': {first_line(error)}") from None
 
 
 def fetch(weights: Weights, modality: Modality) -> Path:

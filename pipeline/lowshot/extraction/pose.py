@@ -58,6 +58,16 @@ def _json_files(keypoints: Path, clip: Clip) -> list[Path | None]:
     )
 
 
+def _frame_times(video: Path, count: int) -> tuple[np.ndarray, float]:
+    """When a player shows each of `count` frames, and the usual time between two of them."""
+    if video.is_dir():
+        return FRAME_S * np.arange(count), FRAME_S
+    timeline = read_timeline(video)
+    if len(timeline.times_s) == count:
+        return timeline.times_s, timeline.frame_s
+    return timeline.times_s[0] + timeline.frame_s * np.arange(count), timeline.frame_s
+
+
 def _from_json(
     clips: Sequence[Clip], root: Path, weights: Weights, params: PoseParams
 ) -> Iterator[Found]:
@@ -67,8 +77,7 @@ def _from_json(
         video = root / clip.path
         files = _json_files(keypoints, clip) if keypoints else frames_of(video)
         try:
-            frame_s = FRAME_S if video.is_dir() else read_timeline(video).frame_s
-            times_s = frame_s * np.arange(len(files))
+            times_s, frame_s = _frame_times(video, len(files))
             chosen = chosen_frames(
                 video, times_s, frame_s, params.frames, clip.start_s, clip.end_s, params.rate
             )
@@ -105,8 +114,9 @@ def _from_openpose(clips: Sequence[Clip], read: ClipReader) -> Iterator[Found]:
 
     model = OpenPose()
     for samples in batched(ordered_map(read, clips), _OPENPOSE_CLIPS):
-        found = iter(model([own.frames for own in samples if not isinstance(own, str)]))
-        yield from (own if isinstance(own, str) else _placed(next(found), own) for own in samples)
+        found = iter(model([sample.frames for sample in samples if not isinstance(sample, str)]))
+        for sample in samples:
+            yield sample if isinstance(sample, str) else _placed(next(found), sample)
 
 
 def extract_pose(
@@ -118,6 +128,8 @@ def extract_pose(
     max_skipped: float | None = None,
 ) -> Work:
     settings = params.model_dump(exclude={"model"})
+    if weights.is_local and any(clip.start_s or clip.end_s for clip in clips):
+        settings["clock"] = "player"  # The first release took frames to be evenly spaced.
     cache = Cache(pose_recipe(weights, settings))
     source = "openpose-json" if weights.is_local else weights.model
 

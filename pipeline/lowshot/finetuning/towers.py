@@ -9,12 +9,12 @@ import torch
 from lowshot.base.errors import LowshotError
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.image_models import image_network
-from lowshot.encoders.loading import load_transformer, loading
+from lowshot.encoders.loading import load_transformer
 from lowshot.encoders.network import FrameEncoder
 from lowshot.encoders.preprocessing import measure_preprocessing
 from lowshot.encoders.text_model import embed_texts, load_tokenizer
 from lowshot.encoders.traits import PROCESSOR_FILES
-from lowshot.encoders.weights import fetch
+from lowshot.encoders.weights import fetch, loading
 from lowshot.finetuning.params import FinetuneParams
 from lowshot.heads.wti.interaction import symmetric_kl, token_wise, weighted
 from lowshot.training.loop import seeded

@@ -19,7 +19,8 @@ from lowshot.base.threads import ordered_map
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.devices import cuda_or_cpu
-from lowshot.encoders.weights import TUNING_RECORD
+from lowshot.encoders.edits import edits
+from lowshot.encoders.weights import TUNING_RECORD, trained_videos
 from lowshot.extraction.params import TextParams
 from lowshot.extraction.reading import ClipReader, require_videos
 from lowshot.extraction.text import wordings
@@ -106,7 +107,7 @@ def _train(
         for step, frames in zip(steps, ordered_map(load, steps), strict=True):
             if params.augment:
                 frames = np.stack(
-                    [augmented(own, [params.seed, step, n]) for n, own in enumerate(frames)]
+                    [augmented(clip, [params.seed, step, n]) for n, clip in enumerate(frames)]
                 )
             labels, pick = (
                 [clips[row].label for row in batches[step]],
@@ -131,9 +132,9 @@ def finetune(
 ) -> None:
     """Write a model folder, unless `out` was made from the same clips and settings."""
     settings = params.model_dump(exclude={"model"})
-    made_from = hash_value(
-        [_VERSION, weights.revision, settings, [(c.key, c.label) for c in clips]]
-    )
+    earlier_videos = trained_videos(weights)
+    inputs = [_VERSION, weights.revision, settings, [(clip.key, clip.label) for clip in clips]]
+    made_from = hash_value([*inputs, *earlier_videos, *edits("finetuning").values()])
     with suppress(OSError, LowshotError):
         if read_record(out / TUNING_RECORD)["made_from"] == made_from:
             return
@@ -152,7 +153,7 @@ def finetune(
     record = {"made_from": made_from, "tuning": tuning, "settings": settings}
     with atomic(out) as partial:
         towers.save(partial)
-        videos = sorted({clip.sha256 for clip in clips})
+        videos = sorted({*earlier_videos, *(clip.sha256 for clip in clips)})
         write_record(partial / TUNING_RECORD, record | {"losses": losses, "videos": videos})
     remove(checkpoint)
     if losses:

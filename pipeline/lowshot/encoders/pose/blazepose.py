@@ -46,7 +46,8 @@ def _between(first: np.ndarray, last: np.ndarray, share: float) -> list[np.ndarr
     costs = np.abs(first[:, None] - last).mean(2) / sizes[:, None]
     pairs = [(i, j) for i, j in zip(*linear_sum_assignment(costs), strict=True) if costs[i, j] < 1]
     alone = [
-        np.delete(own, [pair[side] for pair in pairs], 0) for side, own in enumerate((first, last))
+        np.delete(boxes, [pair[side] for pair in pairs], 0)
+        for side, boxes in enumerate((first, last))
     ]
     return [*(first[i] + share * (last[j] - first[i]) for i, j in pairs), *alone[0], *alone[1]]
 
@@ -114,7 +115,7 @@ class BlazePose:
             np.linspace(0, len(frames) - 1, round(len(frames) / _KEY_EVERY) + 2).round().astype(int)
         ).tolist()
         at_key = dict(zip(keys, self._boxes([images[key] for key in keys]), strict=True))
-        boxes = {key: list(own) for key, own in at_key.items()}
+        boxes = {key: list(found) for key, found in at_key.items()}
         for first, last in pairwise(keys):
             for frame in range(first, last + 1):
                 boxes[frame] = _between(
