@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 import lowshot
 import models
 from lowshot import LowshotError
-from lowshot.encoders import conversion
+from lowshot.encoders import conversion, siglip_text
 from lowshot.encoders.catalog import CATALOG
 from lowshot.encoders.int8 import quantize_weights
 from lowshot.encoders.probes import cosines, probe_frames
 from lowshot.encoders.runtime import open_runtime
+from lowshot.encoders.text import open_text_encoder
 from lowshot.encoders.text_model import TextEncoder
 from lowshot.encoders.weights import fetch, resolve
 from shell import run
@@ -182,11 +183,43 @@ def test_siglip2_text_matches_its_documented_use():
     import transformers
 
     folder = fetch(weights := pretrained("siglip2"), "text")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    ids = tokenizer(
-        ["a photo of archery."], padding="max_length", max_length=64, return_tensors="pt"
-    ).input_ids
+    texts = ["A photo of Archery.", "婴儿爬行", "  two  men <3 é", "one man pushes another, " * 20]
+    tokens = transformers.AutoTokenizer.from_pretrained(folder)(
+        [text.lower() for text in texts],
+        padding="max_length",
+        truncation=True,
+        max_length=64,
+        return_offsets_mapping=True,
+        return_tensors="pt",
+    )
     with torch.no_grad():
-        expected = transformers.SiglipTextModel.from_pretrained(folder)(input_ids=ids).pooler_output
-    (got,) = TextEncoder(weights).encode(["A photo of Archery."])
-    np.testing.assert_allclose(got.vectors[0], expected[0], atol=1e-3)
+        model = transformers.SiglipTextModel.from_pretrained(folder)
+        output = model(input_ids=tokens.input_ids)
+        positions = model.head(output.last_hidden_state).numpy()
+    encoder = open_text_encoder(weights)
+    assert encoder.runtime == ("openvino-int8" if X86 else "openvino-fp32")
+    for number, got in enumerate(encoder.encode(texts)):
+        ends = tokens.offset_mapping[number, :, 1].numpy()
+        expected = np.vstack([output.pooler_output[number], positions[number, ends > 0]])
+        assert list(got.ends) == [0, *ends[ends > 0]]
+        assert cosines(got.vectors, expected).min() >= 0.999
+
+
+@torch.no_grad()
+def test_the_written_out_text_tower_is_siglips_and_drift_is_refused(
+    tiny_bert, tmp_path, monkeypatch
+):
+    import transformers
+
+    sizes = models.SIZES | {"hidden_size": 128, "max_position_embeddings": 16, "vocab_size": 99}
+    vision = models.SIZES | {"image_size": 16}
+    config = transformers.SiglipConfig(text_config=sizes, vision_config=vision)
+    models.save(model := transformers.SiglipModel(config).eval(), tmp_path)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert).backend_tokenizer
+    tokenizer.enable_padding(length=16)
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    monkeypatch.setattr(siglip_text, "MIN_COSINE", 1 - 1e-7)
+    encoder = siglip_text.open_siglip_text(resolve(str(tmp_path), "text"))
+    expected = model.text_model(torch.tensor([tokenizer.encode("run").ids])).pooler_output[0]
+    assert encoder.runtime == "openvino-fp32"
+    np.testing.assert_allclose(next(encoder.encode(["Run"])).vectors[0], expected, atol=1e-4)

@@ -2,9 +2,8 @@
 
 import contextlib
 import io
-import platform
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import openvino as ov
@@ -12,8 +11,9 @@ import torch
 
 from lowshot.encoders.catalog import CATALOG, Weights
 from lowshot.encoders.graph import pool_first, simplify_gelu, skip_unread_tokens
-from lowshot.encoders.int8 import quantize_linear_layers
+from lowshot.encoders.int8 import INT8_IS_FAST, quantize_linear_layers
 from lowshot.encoders.int8_convolutions import quantize_convolutions
+from lowshot.encoders.openvino_runtime import OpenVinoRuntime
 from lowshot.encoders.probes import faithful
 from lowshot.encoders.visual_model import load_frame_encoder
 
@@ -25,6 +25,7 @@ class Converter:
         self.quantizes = weights.family != "detector"
         # Fixed ranges are used only for the weights on which real footage has borne them out.
         self.has_ranges = weights.revision == CATALOG["densenet201"].revision
+        self.gflops = self.encoder.gflops
         self.probes = self.encoder.probes()
         self.exact = self.encoder(torch.from_numpy(self.probes)).numpy()
 
@@ -42,7 +43,7 @@ class Converter:
             return
         skip_unread_tokens(model)
         pool_first(model)
-        if self.quantizes and platform.machine().lower() in {"x86_64", "amd64"}:
+        if self.quantizes and INT8_IS_FAST:
             quantized = model.clone()
             if (
                 quantize_convolutions(quantized, self.encoder)
@@ -53,5 +54,5 @@ class Converter:
                 yield "openvino-int8", quantized
         yield "openvino-fp32", model
 
-    def accepts(self, encode: Callable[[Iterable[np.ndarray]], Iterable[np.ndarray]]) -> bool:
-        return faithful(np.stack(list(encode(self.probes))), self.exact)
+    def accepts(self, runtime: OpenVinoRuntime) -> bool:
+        return faithful(np.stack(list(runtime.encode(self.probes))), self.exact)

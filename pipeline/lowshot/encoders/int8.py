@@ -11,6 +11,7 @@ Three things keep a transformer's features close to fp32:
 """
 
 import math
+import platform
 from collections import defaultdict
 
 import numpy as np
@@ -19,6 +20,7 @@ import openvino.opset13 as ops
 
 from lowshot.encoders.graph import constant_input, shape_of
 
+INT8_IS_FAST = platform.machine().lower() in {"x86_64", "amd64"}
 _BLOCK = 32
 # On dark footage, most of the error comes from the first transformer block, which has four inputs.
 # Mixing more channels there removes it, and would cost too much everywhere.

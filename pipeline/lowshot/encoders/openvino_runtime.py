@@ -2,9 +2,10 @@
 
 import platform
 import queue
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import openvino as ov
@@ -14,7 +15,7 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.files import atomic, cache_root, read_json, write_json
 from lowshot.base.hashes import hash_content, hash_value, remembered_hash
 from lowshot.base.threads import ordered_map, worker_count
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import Modality, Weights
 from lowshot.encoders.recipe import model_key
 
 # Raise it when the conversion changes, so that models are converted again.
@@ -35,12 +36,13 @@ class OpenVinoRuntime:
             "ENABLE_CPU_PINNING": False,
         }
         compiled = ov.Core().compile_model(model, "CPU", config)
-        self.size = compiled.input(0).shape[1]
+        _, *shape = compiled.input(0).shape
+        self.size = shape[0]
         self._idle: queue.SimpleQueue[ov.InferRequest] = queue.SimpleQueue()
         for _ in range(self.streams):
             self._idle.put(compiled.create_infer_request())
         # OpenVINO's binding deadlocks if two threads make its first call with an array at once.
-        self.infer(np.zeros((self.size, self.size, 3), np.uint8))
+        self.infer(np.zeros(shape, compiled.input(0).element_type.to_dtype()))
 
     def infer(self, frame: np.ndarray) -> np.ndarray:
         request = self._idle.get()
@@ -55,7 +57,17 @@ class OpenVinoRuntime:
         return ordered_map(self.infer, frames, self.streams)
 
 
-def _folder(weights: Weights) -> Path:
+class Converter(Protocol):
+    gflops: float
+
+    def candidates(self) -> Iterator[tuple[str, ov.Model]]:
+        """Each form of the model with its runtime's name, the fastest first."""
+        ...
+
+    def accepts(self, runtime: OpenVinoRuntime) -> bool: ...
+
+
+def _folder(weights: Weights, modality: Modality) -> Path:
     """A conversion was checked on one kind of processor, so it is used on that kind only."""
     core = ov.Core()
     key = [
@@ -66,7 +78,8 @@ def _folder(weights: Weights) -> Path:
         core.get_property("CPU", "FULL_DEVICE_NAME"),
         core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
     ]
-    return cache_root() / "models" / f"{Path(weights.model).name}-{hash_value(key)[:16]}"
+    name = Path(weights.model).name + ("-text" if modality == "text" else "")
+    return cache_root() / "models" / f"{name}-{hash_value(key)[:16]}"
 
 
 def _open_stored(folder: Path) -> OpenVinoRuntime | None:
@@ -96,9 +109,11 @@ def _store(folder: Path, runtime: OpenVinoRuntime, model: ov.Model) -> None:
         )
 
 
-def open_converted(weights: Weights) -> OpenVinoRuntime | None:
+def open_converted(
+    weights: Weights, make_converter: Callable[[], Converter], modality: Modality = "visual"
+) -> OpenVinoRuntime | None:
     """The model's fastest faithful form, converted on first use. None if it has no such form."""
-    folder = _folder(weights)
+    folder = _folder(weights, modality)
     with suppress(OSError, LowshotError):
         return _open_stored(folder)
     from filelock import FileLock
@@ -107,17 +122,15 @@ def open_converted(weights: Weights) -> OpenVinoRuntime | None:
     with FileLock(folder.with_name(f".{folder.name}.lock")):  # Another run may be converting it.
         with suppress(OSError, LowshotError):
             return _open_stored(folder)
-        return _convert(weights, folder)
+        part = "the text tower of " if modality == "text" else ""
+        say(f"Converting {part}{weights.model} for this processor. This is done once.")
+        return _convert(weights, make_converter(), folder)
 
 
-def _convert(weights: Weights, folder: Path) -> OpenVinoRuntime | None:
-    say(f"Converting {weights.model} for this processor. This is done once.")
-    from lowshot.encoders.conversion import Converter
-
-    converter = Converter(weights)
+def _convert(weights: Weights, converter: Converter, folder: Path) -> OpenVinoRuntime | None:
     for name, model in converter.candidates():
-        runtime = OpenVinoRuntime(model, name, converter.encoder.gflops)
-        if converter.accepts(runtime.encode):
+        runtime = OpenVinoRuntime(model, name, converter.gflops)
+        if converter.accepts(runtime):
             _store(folder, runtime, model)
             del runtime
             return _open_stored(folder)  # Its last bits differ, and later runs will use it.

@@ -1,7 +1,8 @@
 """Choosing how a visual encoder runs."""
 
 from collections.abc import Iterable, Iterator
-from typing import Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from lowshot.encoders.catalog import Weights
 from lowshot.encoders.devices import UnfitDeviceError, all_of, choose_device, fall_back_to_cpu
 from lowshot.encoders.recipe import Precision
 from lowshot.encoders.weights import traits_of
+
+if TYPE_CHECKING:
+    from lowshot.encoders.conversion import Converter
 
 
 class Runtime(Protocol):
@@ -29,6 +33,12 @@ class Pixels:
 
     def encode(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         return (frame.ravel() / np.float32(127.5) - 1 for frame in frames)
+
+
+def _visual_converter(weights: Weights) -> "Converter":
+    from lowshot.encoders.conversion import Converter  # It imports PyTorch.
+
+    return Converter(weights)
 
 
 def open_runtime(weights: Weights, precision: Precision, frames: int = 1) -> Runtime:
@@ -54,7 +64,7 @@ def open_runtime(weights: Weights, precision: Precision, frames: int = 1) -> Run
     if precision == "fast" and not window:
         from lowshot.encoders.openvino_runtime import open_converted
 
-        if runtime := open_converted(weights):
+        if runtime := open_converted(weights, partial(_visual_converter, weights)):
             return runtime
     from lowshot.encoders.torch_runtime import TorchRuntime
     from lowshot.encoders.visual_model import load_frame_encoder

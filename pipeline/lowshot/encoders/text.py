@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from lowshot.encoders.catalog import FILES, Weights
+from lowshot.encoders.catalog import CATALOG, FILES, Weights
 from lowshot.encoders.encoded import Encoded
 from lowshot.encoders.weights import elmo_files, fetch, local_path
 
@@ -30,6 +30,11 @@ def open_text_encoder(weights: Weights, corpus: Sequence[str] = ()) -> TextRunti
         if weights.family == "cbow":
             return WordVectors(train_cbow(corpus))
         return WordVectors(read_vectors(fetch(weights, "text")))
+    if weights.revision == CATALOG["siglip2"].revision:
+        from lowshot.encoders.siglip_text import open_siglip_text
+
+        if encoder := open_siglip_text(weights):
+            return encoder
     from lowshot.encoders.text_model import TextEncoder
 
     return TextEncoder(weights)
