@@ -93,7 +93,8 @@ def all_classes(world: World, clips: int, shots: Shots, official: bool, seeds: i
             right[:, repeats.index((fold.seed, fold.draw)), fold.test] = (
                 answers == pool.label[fold.test]
             )
-        return estimator(right[0]), estimator(*right)
+        first, second = right[..., estimator.tested]
+        return estimator(first), estimator(first, second)
 
     return study
 

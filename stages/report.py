@@ -5,6 +5,7 @@ from pathlib import Path
 from _stage import run
 
 from lowshot.base.console import say
+from lowshot.base.records import read_record
 from lowshot.report.study import Listed, load_study
 from lowshot.report.writing import write_report
 from lowshot.workspace.local import videos_root
@@ -13,7 +14,13 @@ from lowshot.workspace.params import Params
 
 def main(params: Params, artifacts: Path, out: Path) -> None:
     # DVC leaves the outs of removed entries in their folders.
-    listed = Listed(*map(params.names, ("experiments", "classifiers", "features", "pose")))
+    listed = Listed(
+        params.names("experiments"),
+        params.names("classifiers"),
+        params.names("features"),
+        params.names("pose"),
+        read_record(artifacts / "pins.json").get("report", {}).get("baseline"),
+    )
     write_report(load_study(artifacts, listed, videos_root(params)), out)
     say(f"The report is {out / 'index.html'}.")
 

@@ -196,9 +196,21 @@ class FoldEstimator:
         of_tests = _squared_totals(self.units.number, residuals) / self.units.free_share
         return max(of_folds - of_tests, 0), self.folds - 1
 
-    def __call__(self, outcome: np.ndarray, baseline: np.ndarray | None = None) -> Estimate:
-        """`outcome` and `baseline` are (repeats, clips), and otherwise as for `Estimator`."""
-        values = (outcome - (0.0 if baseline is None else 1.0 * baseline))[:, self.tested]
+    def __call__(
+        self,
+        outcome: np.ndarray,
+        baseline: np.ndarray | None = None,
+        weights: np.ndarray | float = 1.0,
+    ) -> Estimate:
+        """`outcome` and `baseline` are (repeats, tested clips), and otherwise as for `Estimator`.
+
+        A zero-shot outcome has one row for each seed, which then stands for all that seed's draws.
+        """
+        ours, theirs = (
+            side.repeat(len(self.fold) // len(side), 0).astype(float)
+            for side in (outcome, np.zeros((1, 1)) if baseline is None else baseline)
+        )
+        values = weights * (ours - theirs)
         is_accuracy, per_clip = baseline is None and outcome.dtype == bool, values.mean(0)
         residuals = _less_class_mean(per_clip, self.labels) / len(per_clip)
         as_tests = _squared_totals(self.units.number, residuals) / self.units.free_share

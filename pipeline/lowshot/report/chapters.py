@@ -2,159 +2,95 @@
 
 from collections import Counter
 
-from lowshot.report import classes_tables, explanations, figures
-from lowshot.report.accuracy_tables import accuracy_tables, class_table, leading_entries
-from lowshot.report.blocks import Cell, Chapter, Table
-from lowshot.report.coverage import coverage_tables
-from lowshot.report.paper_tables import paper_tables
-from lowshot.report.published import published_tables
+from lowshot.report import figures, tables
+from lowshot.report.blocks import Cell, Chapter, Table, number_cell
+from lowshot.report.drawing import Painter
+from lowshot.report.papers import shand, ss_cada_vae, wti
+from lowshot.report.papers.published import published_tables
+from lowshot.report.pose import pose_chapter
+from lowshot.report.scores import Comparison
 from lowshot.report.study import Study
 
-DEMO_NOTICE = (
-    "Demo: these clips are generated drawings. The figures show that the pipeline works, and say "
-    "nothing about accuracy on real video."
-)
 _SET_NAMES = {"train": "training", "val": "validation", "test": "test"}
 
 
-def summary(study: Study) -> str:
-    classes, groups = ({getattr(clip, name) for clip in study.clips} for name in ("label", "group"))
-    skipped = f" {len(study.skipped)} more were skipped." if study.skipped else ""
-    counts = f"{len(study.clips)} clips of {len(classes)} classes, in {len(groups)} source groups."
-    return counts + skipped
-
-
-def _results(study: Study) -> Chapter:
-    stored, plan = study.episodes, study.episodes.plan
-    count = len(stored.of(plan.tasks[0]))
-    protocol = (
-        f"{study.split.note} Every method is scored on the same {count // stored.trials} episodes "
-        f"x {stored.trials} trials of the test classes, with {plan.queries} queries a class."
-    )
-    reading = (
-        "Accuracy is in percent, ± a 95% interval over source groups. Δ is the paired difference "
-        "from prototypes on the same features (with one example, for zero-shot); it is coloured "
-        "where its interval leaves out zero."
-    )
-    paragraphs = [" ".join([protocol, *stored.notes]), reading]
-    if plan.text_clips and any(entry.about["reads_support_text"] for entry in study.entries):
-        paragraphs.append(
-            f"With tags as text, a zero-shot class is described by the tags of {plan.text_clips} "
-            "support clips, whose frames are not seen. Queries are frames alone."
-        )
-    return Chapter(
-        "Results", paragraphs, list(accuracy_tables(study)), [figures.shots_picture(study)]
-    )
-
-
-def _all_classes(study: Study) -> Chapter:
-    if not study.classified:
-        return Chapter("")
-    about, seeds = (
-        study.classified[-1].about,
-        len(study.classified[0].scores[study.classified[0].most].right),
-    )
-    how = (
-        "Tests are the official split's."
-        if about["official"]
-        else f"Each source group is tested once, in {about['folds']}-fold cross-validation."
-    )
-    protocol = (
-        f"Every clip is told among all {len(study.classified[0].classes)} classes. {how} Figures "
-        "are "
-        f"means over {seeds} seed{'s' * (seeds > 1)}. A method that trains learns from the "
-        "examples, and picks its "
-        "epoch on further clips that are no test clips."
-    )
-    notes = dict.fromkeys(row.about["note"] for row in study.classified)
-    tables = [*classes_tables.accuracy_tables(study), *classes_tables.other_dataset_tables(study)]
-    return Chapter(
-        "All classes at once",
-        [" ".join([protocol, *notes])],
-        tables,
-        [explanations.shots_picture(study)],
-    )
-
-
-def _pose(study: Study) -> Chapter:
-    tables = [table for name, pose in study.poses.items() for table in coverage_tables(name, pose)]
-    pictures = [
-        explanations.skeleton_picture(study, name, pose) for name, pose in study.poses.items()
-    ]
-    written = [
-        "The demo's sentences about its classes were written by a language model."
-    ] * study.is_demo
-    return Chapter(
-        "Pose and SHAND",
-        written,
-        [*classes_tables.shand_tables(study), *tables],
-        [*pictures, *explanations.explanations(study, "resnext")],
-    )
+def _results(painter: Painter, main: Comparison) -> Chapter:
+    """One protocol on one dataset, with its further ways and group rules."""
+    study, is_episodes = painter.study, main.kind == "episodes"
+    same = [c for c in study.comparisons if (c.kind, c.dataset) == (main.kind, main.dataset)]
+    same = same if is_episodes else [main]
+    found = [table for comparison in same for table in tables.accuracy_tables(comparison)]
+    found += tables.extra_tables(main)
+    found += [tables.sweep_table(main, method) for method in main.chosen if method.swept]
+    title, description = main.title, main.description
+    if is_episodes:
+        title = f"Episodes of {main.dataset or 'the test classes'}"
+        description = description if main.dataset else f"{study.split.note} {description}"
+    return Chapter(title, [description], found, [figures.shots_picture(painter, main)])
 
 
 def _data(study: Study) -> Chapter:
-    meta_set = {
-        clip.label: own for clip, own in zip(study.split.clips, study.split.meta_set, strict=True)
-    }
+    meta_set = dict(zip((c.label for c in study.split.clips), study.split.meta_set, strict=True))
     clips = Counter(clip.label for clip in study.clips)
     groups = Counter(label for label, _ in {(clip.label, clip.group) for clip in study.clips})
     skipped = Counter(clip.label for clip, _ in study.skipped)
-    missing = {
-        name: expected - found for name, (found, expected) in study.dataset["missing"].items()
-    }
+    missing = {name: total - found for name, (found, total) in study.dataset["missing"].items()}
     rows = [
         [Cell(name), Cell(_SET_NAMES.get(meta_set.get(name, ""), "unused"))]
-        + [Cell(str(counts.get(name, 0))) for counts in (clips, groups, skipped, missing)]
+        + [number_cell(counts.get(name, 0), "d") for counts in (clips, groups, skipped, missing)]
         for name in sorted({*clips, *skipped, *missing})
     ]
     header = ["Class", "Set", "Clips", "Source groups", "Skipped", "Missing"]
-    tables = [Table("dataset", "Classes", header, rows, text_columns=2, folded=len(rows) > 20)]
+    found = [Table("dataset", "Classes", header, rows, text_columns=2, folded=len(rows) > 20)]
     paragraphs = [] if study.skipped else ["No clip was skipped."]
     if missing:
         paragraphs.append(
             f"{sum(missing.values())} clips of the dataset are missing, in {len(missing)} classes."
         )
-    if study.skipped:
-        rows = [
-            [Cell(clip.clip_id), Cell(clip.label), Cell(cause)] for clip, cause in study.skipped
-        ]
+    if rows := [[Cell(c.clip_id), Cell(c.label), Cell(cause)] for c, cause in study.skipped]:
         header = ["Clip", "Class", "Cause"]
-        tables.insert(
-            0,
-            Table("skipped", "Skipped clips", header, rows, text_columns=3, folded=len(rows) > 20),
+        found.insert(0, Table("skipped", "Skipped clips", header, rows, "", 3, len(rows) > 20))
+    if rows := [
+        [Cell(name), Cell(cost["runtime"]), number_cell(cost["gflops"]), number_cell(rate, ".2f")]
+        for name, cost in study.costs.items()
+        if (rate := cost["clips"] and cost["clips"] / cost["seconds"])
+    ]:
+        note = (
+            "As measured when the clips were last extracted, with decoding. A multiplication "
+            "with its addition is one FLOP."
         )
-    return Chapter("Data", paragraphs, [*tables, *classes_tables.cost_table(study)])
+        header = ["Features", "Runtime", "GFLOPs a clip", "Clips a second"]
+        found.append(Table("costs", "The cost of features", header, rows, note, 2))
+    return Chapter("Data", paragraphs, found)
 
 
-def chapters(study: Study) -> list[Chapter]:
-    with figures.styled():
+def chapters(painter: Painter) -> list[Chapter]:
+    study = painter.study
+    shown = [comparison for comparison in study.comparisons if comparison.is_main]
+    with painter.styled():
         found = [
-            _results(study),
+            *(_results(painter, comparison) for comparison in shown),
             Chapter(
-                "The SS-CADA-VAE paper's tables",
-                ["Numbered as in the paper. Gamma 0 is its baseline, gamma 1 its own model."],
-                [*paper_tables(study), *published_tables(study)],
-                list(figures.latent_pictures(study)),
-            ),
-            _all_classes(study),
-            Chapter(
-                "Weighted token-wise interaction",
-                [],
-                list(classes_tables.wti_tables(study)),
-                list(explanations.explanations(study, "wti")),
-            ),
-            _pose(study),
-            Chapter(
-                "Confusions",
-                ["Each row is a true class, in percent of its queries."],
-                [class_table(study)],
-                [figures.confusion_picture(study, entry) for entry in leading_entries(study)],
+                "Accuracy by class",
+                ["In a matrix, each row is a true class, in percent of its test clips."],
+                [tables.class_table(comparison) for comparison in shown],
+                [
+                    figures.confusion_picture(painter, comparison, method)
+                    for comparison in study.main[:1]
+                    for method in comparison.chosen
+                ],
             ),
             Chapter(
                 "Training",
-                ["A dot marks the epoch that was kept. The loss rises as its weights do."],
-                pictures=list(figures.training_pictures(study)),
+                [
+                    "Each line is one seed or fold, and a dot marks the epoch that was kept. A "
+                    "loss can rise while the weights of its terms are being raised."
+                ],
+                pictures=[p for c in study.main for p in figures.training_pictures(painter, c)],
             ),
+            Chapter("Beside published results", tables=list(published_tables(study))),
+            *(paper.chapter(painter) for paper in (ss_cada_vae, wti, shand)),
+            pose_chapter(painter),
             _data(study),
         ]
     return [chapter for chapter in found if chapter.tables or chapter.pictures]

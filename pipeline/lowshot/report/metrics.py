@@ -1,5 +1,6 @@
-"""The files for programs: `dvc metrics`, `dvc plots` and one CSV of every figure."""
+"""The files for programs: `dvc metrics`, `dvc plots`, and every figure as JSON and as CSV."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,114 +8,106 @@ import numpy as np
 
 from lowshot.base.files import write_json
 from lowshot.base.sheets import write_sheet
-from lowshot.report.accuracy_tables import leading_entries, main_task
-from lowshot.report.classes_study import Classified, ClassScore
-from lowshot.report.study import Score, Study
+from lowshot.report.figures import trained_for
+from lowshot.report.scores import Comparison, Method, Score
+from lowshot.report.study import Study
+from lowshot.report.tables import usual_shots
+from lowshot.splits.folds import Shots
+
+SECTIONS = {"episodes": "results", "classes": "all_classes", "generalised": "all_classes"}
+MEASURES = {"episodes": "accuracy", "classes": "top1", "generalised": "harmonic_mean"}
 
 
-def _numbers(score: Score) -> dict[str, float]:
-    numbers = {
-        "accuracy": score.accuracy.mean,
-        "ci95": score.accuracy.ci95,
-        "ci95_episodes": score.accuracy.ci95_episodes,
+def _record(comparison: Comparison, method: Method, shots: Shots, score: Score) -> dict[str, Any]:
+    accuracy, first = score.accuracy, comparison.variants(method.entry)[0].scores[shots]
+    numbers = {MEASURES[comparison.kind]: accuracy.mean, "ci95": accuracy.ci95}
+    numbers |= {"low": accuracy.low, "high": accuracy.high}
+    numbers |= {"ci95_episodes": accuracy.ci95_episodes} if comparison.kind == "episodes" else {}
+    numbers |= {name: estimate.mean for name, estimate in score.extras.items()}
+    plain = score.gain if score.baseline is score.prototypes else score.versus(score.prototypes)
+    differences = {
+        "prototypes": plain,
+        "baseline": score.gain,
+        "first_setting": score.versus(first),
     }
-    if score.gain:
-        numbers |= {"vs_prototypes": score.gain.mean, "vs_prototypes_ci95": score.gain.ci95}
-    if len(score.by_seed) > 1:
-        numbers["seed_sd"] = float(np.std(score.by_seed, ddof=1))
-    return {name: round(value, 2) for name, value in numbers.items()}
-
-
-def _class_numbers(score: ClassScore) -> dict[str, float]:
-    numbers = {"top1": score.top1.mean, "ci95": score.top1.ci95}
-    if score.top5:
-        numbers["top5"] = score.top5.mean
-    for name, difference in (("vs_prototypes", score.gain), ("vs_first_setting", score.step)):
+    for name, difference in differences.items():
         if difference:
-            numbers |= {name: difference.mean, f"{name}_ci95": difference.ci95}
-    return {name: round(value, 2) for name, value in numbers.items()}
-
-
-def _class_metrics(row: Classified) -> dict[str, dict[str, float]]:
-    scores = {"all" if k == "all" else f"{k}shot": score for k, score in row.scores.items()}
-    scores |= {"other_dataset": row.other} if row.other else {}
-    return {name: _class_numbers(score) for name, score in scores.items()}
-
-
-def write_metrics(study: Study, path: Path) -> None:
-    metrics: dict[str, Any] = {
-        "dataset": {
-            "name": study.dataset["videos"],
-            "demo": study.is_demo,
-            "clips": len(study.clips),
-            "skipped": len(study.skipped),
-        },
-        "results": {
-            entry.name: {task.name: _numbers(score) for task, score in entry.scores.items()}
-            for entry in study.entries
-        },
-        "all_classes": {row.name: _class_metrics(row) for row in study.classified},
+            numbers |= {f"vs_{name}": difference.mean, f"vs_{name}_ci95": difference.ci95}
+    if score.seeds > 1:
+        numbers["seed_sd"] = float(np.std(score.by_seed, ddof=1))
+    return {name: round(value, 2) for name, value in numbers.items()} | {
+        "baseline": score.baseline.name if score.baseline else "",
+        "uses_text": method.uses_text(shots),
+        "transductive": method.about["transductive"],
     }
-    write_json(path, metrics)
 
 
-def write_all_results(study: Study, path: Path) -> None:
-    numbers = [
-        "accuracy",
-        "ci95",
-        "ci95_episodes",
-        "vs_prototypes",
-        "vs_prototypes_ci95",
-        "seed_sd",
+def _headlines(study: Study) -> Iterator[tuple[Comparison, Method, Score]]:
+    """For each entry's chosen variant: its fewest and most examples in episodes, else its most."""
+    for comparison in study.main:
+        for method in (method for method in comparison.chosen if method.variant >= 0):
+            for shots in dict.fromkeys([usual_shots(comparison, method), method.most]):
+                yield comparison, method, method.scores[shots]
+
+
+def write_metrics(study: Study, tables: Path, headline: Path) -> None:
+    dataset = {"name": study.dataset["videos"], "demo": study.is_demo}
+    dataset |= {"clips": len(study.clips), "skipped": len(study.skipped)}
+    every: dict[str, Any] = {"dataset": dataset, "results": {}, "all_classes": {}}
+    few: dict[str, Any] = {"dataset": dataset, "results": {}, "all_classes": {}}
+    rows = []
+    for comparison in study.comparisons:
+        for method, shots, score in comparison.each_score():
+            record = _record(comparison, method, shots, score)
+            every[SECTIONS[comparison.kind]].setdefault(method.name, {})[score.key] = record
+            if comparison.kind == "episodes" and not comparison.dataset:
+                task = {"way": comparison.way, "shot": shots, "groups": comparison.groups}
+                names = {"experiment": method.name, "demo": study.is_demo}
+                rows.append(method.about | names | task | record)
+    for comparison, method, score in _headlines(study):
+        record = {MEASURES[comparison.kind]: round(score.accuracy.mean, 2)}
+        few[SECTIONS[comparison.kind]].setdefault(method.name, {})[score.key] = record
+    write_json(tables / "metrics.json", every)
+    write_json(headline, few)
+    header = [
+        *("experiment", "method", "features", "text", "way", "shot", "groups", "uses_text"),
+        *("transductive", "demo", "accuracy", "ci95", "ci95_episodes", "vs_prototypes"),
+        *("vs_prototypes_ci95", "seed_sd", "low", "high", "baseline", "vs_baseline"),
+        "vs_baseline_ci95",
     ]
-    header = ["experiment", "method", "features", "text", "way", "shot", "groups", "uses_text"]
-    rows = [
-        [
-            entry.name,
-            *(entry.about[key] for key in ("method", "features", "text")),
-            *(task.way, task.shot, task.groups, entry.uses_text(task)),
-            *(entry.about["transductive"], study.is_demo),
-            *(_numbers(score).get(name, "") for name in numbers),
-        ]
-        for entry in study.entries
-        for task, score in entry.scores.items()
-    ]
-    write_sheet(path, [*header, "transductive", "demo", *numbers], rows)
+    write_sheet(tables / "results.csv", header, ([row.get(c, "") for c in header] for row in rows))
 
 
 def write_plot_data(study: Study, folder: Path) -> None:
-    """`dvc plots` reads a file only if all its rows have the same keys."""
-    plan, names = study.episodes.plan, study.classes
+    """`dvc plots` reads a file only if it has rows, and all of them have the same keys."""
+    main = [test for test in [study.test("episodes") or study.test("classes")] if test]
     shots = [
-        {"experiment": entry.name, "shot": task.shot}
-        | {key: _numbers(score)[key] for key in ("accuracy", "ci95")}
-        for entry in study.entries
-        for task, score in entry.scores.items()
-        if (task.way, task.groups) == (plan.ways[0], plan.groups[0])
+        {"experiment": method.name, "shot": k}
+        | {"accuracy": round(score.accuracy.mean, 2), "ci95": round(score.accuracy.ci95, 2)}
+        for comparison in main
+        for method, k, score in comparison.each_score()
+        if k != "all"
     ]
     training = [
-        {"experiment": f"{entry.name}, {run['trained_on']}, seed {run['seed']}"}
+        {"experiment": f"{method.name}, {trained_for(run)}, {which}"}
         | {key: point[key] for key in ("epoch", "loss", "validation")}
-        for entry in study.entries
-        for run in entry.runs
+        for comparison in study.main
+        for method in comparison.methods
+        for number, run in enumerate(method.runs, 1)
+        for which in [f"seed {run['seed']}" if "trained_on" in run else f"run {number}"]
         for point in run["curve"]
     ]
     classes = [
-        {
-            "experiment": entry.name,
-            "class": name,
-            "accuracy": round(100 * float(row[i] / row.sum()), 2),
-        }
-        for entry in leading_entries(study)
-        for i, (name, row) in enumerate(
-            zip(names, entry.scores[main_task(study, entry)].confusion, strict=True)
+        {"experiment": method.name, "class": name, "accuracy": round(float(accuracy), 2)}
+        for test in main
+        for method in test.chosen
+        for name, accuracy in zip(
+            test.classes,
+            method.scores[usual_shots(test, method)].per_class(len(test.classes)),
+            strict=True,
         )
-        if row.any()
+        if not np.isnan(accuracy)
     ]
-    write_json(folder / "shots.json", shots)
-    write_json(folder / "classes.json", classes)
-    # `dvc plots` fails on a file without rows.
-    write_json(
-        folder / "training.json",
-        training or [{"experiment": "none", "epoch": 0, "validation": None}],
-    )
+    empty = {"experiment": "none", "shot": 0, "epoch": 0, "class": "", "accuracy": None}
+    for name, rows in (("shots", shots), ("training", training), ("classes", classes)):
+        write_json(folder / f"{name}.json", rows or [empty | {"validation": None}])

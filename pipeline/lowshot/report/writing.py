@@ -3,34 +3,46 @@
 from pathlib import Path
 
 from lowshot.base.files import atomic, write_text
-from lowshot.base.sheets import write_sheet
 from lowshot.base.templates import render
-from lowshot.report.chapters import DEMO_NOTICE, chapters, summary
-from lowshot.report.metrics import write_all_results, write_metrics, write_plot_data
+from lowshot.report.chapters import chapters
+from lowshot.report.drawing import Painter
+from lowshot.report.exports import TEMPLATES, file_name, write_csv
+from lowshot.report.metrics import write_metrics, write_plot_data
 from lowshot.report.study import Study
+
+DEMO_NOTICE = (
+    "Demo: these clips are generated drawings. The figures show that the pipeline works, and say "
+    "nothing about accuracy on real video."
+)
+
+
+def _summary(study: Study) -> str:
+    classes, groups = ({getattr(clip, name) for clip in study.clips} for name in ("label", "group"))
+    skipped = f" {len(study.skipped)} more were skipped." if study.skipped else ""
+    counts = f"{len(study.clips)} clips of {len(classes)} classes, in {len(groups)} source groups."
+    return counts + skipped
 
 
 def write_report(study: Study, out: Path) -> None:
-    content = chapters(study)
+    content = chapters(painter := Painter(study))
     with atomic(out / "tables") as tables, atomic(out / "figures") as figures:
         figures.mkdir()
-        write_all_results(study, tables / "results.csv")
+        write_metrics(study, tables, out / "metrics.json")
         for chapter in content:
             for table in chapter.tables:
-                rows = [
-                    [f"{c.text} ({c.detail})" if c.detail else c.text for c in row]
-                    for row in table.rows
-                ]
-                write_sheet(tables / f"{table.slug}.csv", table.header, rows)
+                write_csv(table, tables / f"{file_name(table.slug)}.csv")
             for picture in chapter.pictures:
-                (figures / f"{picture.slug}.png").write_bytes(picture.png)
+                for suffix, image in (("png", picture.png), ("pdf", picture.pdf)):
+                    if image:
+                        (figures / f"{file_name(picture.slug)}.{suffix}").write_bytes(image)
     write_plot_data(study, out / "plots")
-    write_metrics(study, out / "metrics.json")
     values = {
         "title": study.dataset["videos"],
-        "summary": summary(study),
+        "summary": _summary(study),
         "notice": DEMO_NOTICE if study.is_demo else "",
         "chapters": content,
+        "colours": painter.colours,
+        "file_name": file_name,
     }
     for name in ("report.md", "index.html"):
-        write_text(out / name, render(Path(__file__).parent / "templates" / name, values))
+        write_text(out / name, render(TEMPLATES / name, values))
