@@ -46,6 +46,8 @@ def read(tmp_path):
         ("start_s,end_s,duration", "90,93.6,600"),
         ("start_frame,end_frame,start,end", "2250,2340,90,93.6"),
         ("offset,start_s,end_s", "7,90,93.6"),
+        ("start_ms,end_ms", '"90,000.0","93\N{NO-BREAK SPACE}600"'),
+        ("start_ms,end_ms", '"90.000,0",9.36E4'),
     ],
 )
 def test_times_in_their_usual_spellings_and_units(read, header, cells):
@@ -62,8 +64,8 @@ def test_other_names_are_read_and_every_unused_column_is_named(read, capsys):
         ("a.mp4", "x", "g")
     ]
     assert "not used: 'file', 'subject', 'class'." in capsys.readouterr().err
-    assert read("path,label,duration\na.mp4,x,12\n") == [("a.mp4", "x", "")]
-    assert "not used: 'duration'." in capsys.readouterr().err
+    assert read("path,label,duration,to\na.mp4,x,12,Ann\n") == [("a.mp4", "x", "")]
+    assert "not used: 'duration', 'to'." in capsys.readouterr().err
 
 
 def test_other_sheets_name_their_unused_columns_too(tmp_path, capsys):
@@ -229,10 +231,18 @@ def test_states_are_paired_by_subject_and_modifier(read):
     assert rows == [("a.mp4@1-6", "x", "m1"), ("a.mp4@2-5", "x", "m2"), ("a.mp4@3-4", "x", "m1")]
 
 
+def test_retyped_cells_of_boris_still_pair(read):
+    start = tabular("No\N{NO-BREAK SPACE}focal subject", "Café", "START", 1)
+    stop = tabular("No focal subject", "cafe\u0301", "stop", 2)
+    assert read(table(TABULAR, stop, start)) == [("a.mp4@2-3", "Café", "")]
+
+
 def test_two_subjects_in_one_event_are_one_clip(read, capsys):
     rows = (aggregated(subject, "fight", 1, 2) for subject in ("m1", "m2"))
     assert read(table(AGGREGATED, *rows)) == [("a.mp4@1-2", "fight", "m1")]
-    assert "several groups" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "several groups" in said
+    assert "1 videos have more than one 'Subject'" in said
 
 
 @pytest.mark.parametrize(
@@ -241,6 +251,7 @@ def test_two_subjects_in_one_event_are_one_clip(read, capsys):
         (table(TABULAR, tabular("", "x", "START", 1)), "line 2: .*START of 'x' has no STOP"),
         (table(TABULAR, tabular("", "x", "STOP", 1)), "line 2: .*STOP of 'x' has no START"),
         (table(TABULAR, tabular("", "x", "POINT", 1)), "a clip needs a start and a stop"),
+        (table(AGGREGATED, aggregated("", "x", 1, 2, offset="")), "the time offset is ''"),
         (table(AGGREGATED_7, "live,,,LIVE,NA,NA,,x,,,STATE,1,2,1,"), "has no media file"),
         (
             table(AGGREGATED_7, *(f"o,,,{f}.mp4,90,25,,x,,,STATE,1,2,1," for f in "ab")),

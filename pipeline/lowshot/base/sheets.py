@@ -28,11 +28,15 @@ UNITS_S = {
 }
 _NUMBER = r"(?:\d{1,18}(?:\.\d*)?(?:e[+-]?\d\d?)?|\.\d+)"
 _CLOCK = re.compile(rf"((?:\d{{1,9}}:){{1,2}}{_NUMBER})\s*s?")
+# Only beside another decimal mark is it sure that a comma or a point marks thousands.
+_THOUSANDS = re.compile(r"\d{1,3}(?=(\s|,(?=.*\.)|\.(?=.*,)))(?:\1\d{3})+(?:[.,]\d+)?")
 _AMOUNT = re.compile(rf"({_NUMBER})\s*({'|'.join(UNITS_S)})(?![a-z])\s*")
 
 
 def parse_seconds(text: str, unit_s: float = 1.0) -> float | None:
     """A time as 83.5, 83,5, 0:01:23.5 or 1 min 23.5 s, else None. A bare number is in `unit_s`."""
+    if match := _THOUSANDS.fullmatch(text):
+        text = text.replace(match[1], "")
     text = text.replace(",", ".").lower()
     if re.fullmatch(_NUMBER, text):
         seconds = float(text) * unit_s

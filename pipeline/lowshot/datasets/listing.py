@@ -114,7 +114,7 @@ def read_list(path: Path, video: Path | None = None, *, labelled: bool = False) 
         if clip.end_s is None or replace(clip, listed_group=first.listed_group) != first:
             raise LowshotError(
                 f"{entry.where}: {clip.clip_id} is listed before, with another label, group, text "
-                "or split. A clip has one class: keep one row, or export one tier."
+                "or split. A clip has one class: keep one row. From ELAN, export one tier."
             )
         shared.append(clip.clip_id)  # Two subjects in one fight, for example.
     if shared:

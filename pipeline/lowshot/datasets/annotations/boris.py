@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
-from lowshot.base.sheets import Row, Sheet, clean, column_name, parse_seconds
+from lowshot.base.sheets import Row, Sheet, column_name, parse_seconds
 from lowshot.datasets.annotations.columns import Columns, Entry
 
 _NO_SUBJECT = "no focal subject"
@@ -37,20 +37,28 @@ def _paired(rows: list[Row], columns: Columns) -> Iterator[Event]:
         if kind not in ("START", "STOP", "POINT") or (time_s := row.seconds("time")) is None:
             raise row.fault("an event needs a time, and one of START, STOP and POINT.")
         observation = row["observation_id"] or columns.cell(row, "path")
-        starts = running.setdefault((observation, row["subject"], row["behavior"]), [])
+        subject, behavior = columns.words(row, "group"), columns.words(row, "label")
+        starts = running.setdefault((observation, subject.casefold(), behavior.casefold()), [])
         if kind == "POINT":
             yield row, time_s, time_s
         elif kind == "START":
             starts.append((row, time_s))
         elif not starts:
-            raise row.fault(f"this is half a span: the STOP of '{row['behavior']}' has no START.")
+            raise _unpaired(row, "STOP", "START")
         else:
             # One behaviour can run twice at once, with different modifiers.
             same = (start for start in starts if _modifiers(start[0]) == _modifiers(row))
             starts.remove(start := next(same, starts[0]))
             yield *start, time_s
     for row, _ in (start for starts in running.values() for start in starts):
-        raise row.fault(f"this is half a span: the START of '{row['behavior']}' has no STOP.")
+        raise _unpaired(row, "START", "STOP")
+
+
+def _unpaired(row: Row, given: str, lacking: str) -> LowshotError:
+    return row.fault(
+        f"this is half a span: the {given} of '{row['behavior']}' has no {lacking} with the same "
+        "subject and behavior."
+    )
 
 
 def _modifiers(row: Row) -> list[str]:
@@ -67,7 +75,7 @@ def _aggregated(rows: list[Row], columns: Columns) -> Iterator[Event]:
 
 
 def _offset_s(row: Row, text: str) -> float:
-    if (size_s := parse_seconds(text.removeprefix("-") or "0")) is None:
+    if (size_s := parse_seconds(text.removeprefix("-"))) is None:
         raise row.fault(f"the time offset is '{text}', but must be in seconds.")
     return -size_s if text.startswith("-") else size_s
 
@@ -79,7 +87,7 @@ def _media(row: Row, columns: Columns) -> list[tuple[str, float]]:
     if len(files) < 2:
         if (file := columns.cell(row, "path")) in _NO_MEDIA and files:
             file = files[0]
-        if file in _NO_MEDIA[1:]:
+        if file in _NO_MEDIA and "path" in columns.of_role:
             raise row.fault("the event has no media file. Export only observations of videos.")
         return [(file, math.inf)]
     lengths_s = [parse_seconds(text) for text in row["media_duration_s"].split("|")[0].split(";")]
@@ -123,17 +131,17 @@ def read_boris(sheet: Sheet, lines_above: list[str]) -> list[Entry]:
         if separator in line
     ]
     _refuse_playlists(sheet, columns, preamble)
-    offset = next((cells[1] for cells in preamble if column_name(cells[0]) == "time_offset_s"), "")
+    offset = next((cells[1] for cells in preamble if column_name(cells[0]) == "time_offset_s"), "0")
 
     entries, points = [], []
     for row, start_s, end_s in (_paired if tabular else _aggregated)(sheet.rows, columns):
-        subject = clean(columns.cell(row, "group"))
-        event = Entry(row.where, "", clean(columns.cell(row, "label")))
+        subject = columns.words(row, "group")
+        event = Entry(row.where, "", columns.words(row, "label"))
         event = replace(event, group="" if subject.casefold() == _NO_SUBJECT else subject)
         if start_s == end_s:
             points.append(event.label)
             continue
-        file_start_s = _offset_s(row, row["time_offset_s"] or offset)
+        file_start_s = _offset_s(row, row.cells.get("time_offset_s", offset))
         if end_s <= max(start_s, file_start_s):
             raise row.fault("the event stops before it starts, or before the time offset.")
         for file, length_s in _media(row, columns):

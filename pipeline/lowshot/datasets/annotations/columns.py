@@ -1,6 +1,7 @@
 """What each column of a list means, in its usual spellings, and the entry that a row gives."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -113,6 +114,9 @@ class Columns:
             del self.of_role["end_s"]
         if "end_s" in self.of_role or "start_s" not in self.of_role:
             self.of_role.pop("duration_s", None)  # It may be the whole video's.
+        timed = [role for role in self.of_role if role in _TIME_WORDS]
+        if len(timed) == 1 and self.of_role[timed[0]] in ("from", "to", "until"):
+            del self.of_role[timed[0]]  # Alone, these need not be times.
         for role, column in self.of_role.items():
             if self._unit_s[role] is None:
                 raise LowshotError(
@@ -134,9 +138,25 @@ class Columns:
             if column != role and column not in also_used
         ]:
             say(f"{self.sheet.path}: reading {', '.join(renamed)}.")
+        if self.of_role.get("group", "group") != "group":
+            self._warn_of_subjects_in_one_video()
+
+    def _warn_of_subjects_in_one_video(self) -> None:
+        pairs = {(self.cell(row, "path"), self.words(row, "group")) for row in self.sheet.rows}
+        groups_in = Counter(path for path, group in pairs if group)
+        if mixed := sum(count > 1 for count in groups_in.values()):
+            title = self.sheet.title(self.of_role["group"])
+            say(
+                f"Warning: {mixed} videos have more than one '{title}', so spans of one video may "
+                "be both examples and tests. To keep each video on one side, remove that column."
+            )
 
     def cell(self, row: Row, role: str) -> str:
         return row[self.of_role[role]] if role in self.of_role else ""
+
+    def words(self, row: Row, role: str) -> str:
+        """A no-break space looks like a space, and must not make another class."""
+        return clean(self.cell(row, role)).replace("\N{NO-BREAK SPACE}", " ")
 
     def _seconds(self, row: Row, role: str) -> float | None:
         if role not in self.of_role:
@@ -169,6 +189,6 @@ class Columns:
     def entry(self, row: Row, *, half_allowed: bool = False) -> Entry:
         if (split := _SPLITS.get(self.cell(row, "split").lower())) is None:
             raise row.fault(unknown("split", self.cell(row, "split"), ("train", "val", "test")))
-        label, group, text = (clean(self.cell(row, role)) for role in ("label", "group", "text"))
+        label, group, text = (self.words(row, role) for role in ("label", "group", "text"))
         start_s, end_s = self.span(row, half_allowed=half_allowed)
         return Entry(row.where, self.cell(row, "path"), label, start_s, end_s, group, text, split)

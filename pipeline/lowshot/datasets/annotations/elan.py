@@ -24,7 +24,7 @@ ANNOTATION_FILE = ".eaf"
 # In the order of ELAN's columns, by their names in its header.
 _FORMATS = {
     "hh:mm:ss.ms": re.compile(r"(\d+:){1,2}\d\d([.,]\d+)?"),
-    "ss.msec": re.compile(r"\d+([.,]\d+)?"),  # or "msec"
+    "ss.msec": re.compile(r"\d+([.,]\d+)?([eE][+-]?\d+)?"),  # or "msec"
     "PAL": re.compile(r"\d+:\d\d:\d\d[:;]\d\d"),
 }
 _FIELDS = ("Begin Time", "End Time", "Duration")
@@ -173,7 +173,7 @@ def _read(path: Path, lines: Lines, titles: list[str], separator: str) -> list[E
             videos.append(video)
     annotations = list(_annotations(sheet, videos))
     lengths_s = [(entry.end_s or 0) - (entry.start_s or 0) for _, entry in annotations]
-    if "begin_time_msec" in columns and lengths_s and max(lengths_s) < _SHORTEST_S:
+    if "begin_time_msec" in columns and lengths_s and round(max(lengths_s), 3) < _SHORTEST_S:
         raise LowshotError(
             f"{path}: ELAN's whole numbers are milliseconds, which makes every span shorter than "
             f"{_SHORTEST_S} s. If they are seconds, add a header with start_s, end_s and label."
