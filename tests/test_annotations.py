@@ -319,13 +319,25 @@ def test_elan_without_a_header_with_any_options(read, spans, formats, lead, fiel
             "1500,4000,2500,wave,a.eaf",
             "3000,6000,3000,nod,b.eaf",
         ),
+        table(
+            "Begin.Time...ss.msec,End.Time...ss.msec,hands,File",
+            "1.5,4,wave,a.eaf",
+            "3,6,nod,b.eaf",
+        ),
         MEDIA.format("a.mp4", 0)
         + table("wave,,1.5,4.0,", "")
         + MEDIA.format("b.wav", 0)
         + MEDIA.format("b.mp4", 1000)
         + table("nod,,2.0,5.0,"),
     ],
-    ids=["file columns", "file rows", "a column for each tier", "French", "tiers as classes"],
+    ids=[
+        "file columns",
+        "file rows",
+        "a column for each tier",
+        "French",
+        "saved by R",
+        "tiers as classes",
+    ],
 )
 def test_elan_exports_of_several_files(read, text):
     assert read(text, "export.txt") == [("a.mp4@1.5-4", "wave", ""), ("b.mp4@3-6", "nod", "")]

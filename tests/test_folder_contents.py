@@ -39,7 +39,7 @@ def test_a_class_of_frame_folders_stands_beside_classes_of_videos(tmp_path, caps
 
 
 @pytest.mark.parametrize(
-    "folder", ["fall/x", "fall/x_frames", "frames/x", "out/fall/x", "fall", "stills"]
+    "folder", ["fall/x", "fall/x_frames", "frames/x", "out/fall/x", "fall", "stills", "fall/thumbs"]
 )
 def test_frames_of_a_video_and_loose_pictures_are_named_and_are_no_clips(tmp_path, capsys, folder):
     assert scan(tmp_path, "fall/x.mp4", *frames(folder)) == [("fall/x.mp4", "fall")]

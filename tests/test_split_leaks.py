@@ -44,6 +44,13 @@ def test_every_route_to_an_official_split_refuses_a_leak(tmp_path, route):
         split_by(route, SOUND + copy, tmp_path)
 
 
+def test_the_note_says_whether_the_all_class_tests_follow_the_column(tmp_path):
+    note = split_by("auto", [*SOUND, clip("a/1.mp4", "val")], tmp_path).note
+    assert "follow the split column, and leave out 1 clips" in note
+    note = split_by("auto", [*SOUND, clip("c/1.mp4", "train")], tmp_path).note
+    assert "do not follow the split column, since the classes c lack" in note
+
+
 def test_spans_of_one_file_need_groups_and_must_not_overlap(tmp_path):
     def spans(first_group, second_group, second_start_s):
         first = clip("a/x.mp4", "train", first_group, span=(None, 5))

@@ -35,7 +35,11 @@ _SIDE_FILE_ENDINGS = (
 # Left by archivers, network drives and Windows, often with copies of the videos' names.
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "#recycle", "System Volume Information"}
 _FLOW = re.compile(r"flow[xyuv]?(?![a-z])")
-_DERIVED_FOLDER = re.compile(r"(?:raw)?frames|images|imgs?|jpe?gs?|pngs?|thumb(?:nail)?s", re.I)
+# Beside videos, these are no class and no clip: `frames/` at the top, `thumbnails/` anywhere.
+_DERIVED_FOLDER = re.compile(
+    r"((raw)?frames|images|imgs?|jpe?gs?|pngs?|(.*/)?(thumb(nail)?|poster|preview|screenshot)s)/",
+    re.IGNORECASE,
+)
 _FRAMES_ENDING = re.compile(r"[ _.-](?:frames|images)$")
 _MOST_FILES_TO_OPEN = 100
 
@@ -119,13 +123,12 @@ class _Videos:
         return name in self._stems or splitext(name)[0] in self._stems
 
     def gave_frames(self, folder: _Folder) -> bool:
-        """As in `fall/a/`, `frames/fall/a/` or `frames/a/` for `fall/a.mp4`."""
+        """As in `fall/a/`, `fall/a_frames/` or `out/fall/a/` for `fall/a.mp4`."""
         parts = folder.prefix.split("/")[:-1]
         name = _FRAMES_ENDING.sub("", parts[-1])
         stems = (name, splitext(name)[0])
         return self.have_name(name) and (
             len(parts) == 1
-            or bool(_DERIVED_FOLDER.fullmatch(parts[0]))
             or any((part, stem) in self._in_class for part in parts[:-1] for stem in stems)
         )
 
@@ -143,6 +146,7 @@ def _is_clip(folder: _Folder, videos: _Videos) -> bool:
         and all(re.search(r"\d", name) for name in frames[1:-1] or frames)
         and not (folder.prefix.count("/") == 1 and videos.all_in_classes)
         and not all(videos.have_name(splitext(name)[0]) for name in frames)
+        and not _DERIVED_FOLDER.match(folder.prefix)
         and not videos.gave_frames(folder)
     )
 

@@ -149,13 +149,28 @@ def _part(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Spl
     return by_class(clips, random_classes(labels, sizes, params.seed), how)
 
 
+def _column_in_folds(clips: Sequence[Clip], split: Split, folded: Sequence[Clip]) -> str:
+    """The all-class tests may follow a split column that the episodes do not follow."""
+    train, test = ({c.label for c in clips if c.split == side} for side in ("train", "test"))
+    if not train & test or any(clip.split for clip in split.clips):
+        return ""
+    if lacking := sorted({clip.label for clip in clips} - (train & test)):
+        return (
+            "The all-class tests cross-validate and do not follow the split column, since the "
+            f"classes {some(lacking)} lack training clips or test clips."
+        )
+    unused = len(clips) - len(folded)
+    rest = f", and leave out {unused} clips that are neither train nor test" if unused else ""
+    return f"The all-class tests follow the split column{rest}."
+
+
 def make_split(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Split:
     """`meanings` are by `params.encoder`, and empty without one."""
     listed, unlisted = _listed(clips, find_lists(params.lists)) if params.lists else (clips, "")
     split = _part(listed, params, meanings)
-    # The all-class tests follow a split column even where the episodes do not.
-    official = check_official(fold_clips(clips, split))
-    notes = (split.note, unlisted, official, shared_between_meta_sets(split))
+    folded = fold_clips(clips, split)
+    notes = [split.note, unlisted, _column_in_folds(clips, split, folded)]
+    notes += [check_official(folded), shared_between_meta_sets(split)]
     set_of = {clip.label: name for clip, name in zip(split.clips, split.meta_set, strict=True)}
     return replace(
         split,

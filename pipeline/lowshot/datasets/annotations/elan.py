@@ -29,7 +29,7 @@ _FORMATS = {
 }
 _FIELDS = ("Begin Time", "End Time", "Duration")
 _TIME_TITLE = re.compile(
-    r"(.+) - (hh:mm:ss\.ms|ss\.msec|msec|PAL|PAL-50|NTSC|format \d)", re.IGNORECASE
+    r"(.+?)[ .-]{3}(hh.mm.ss.ms|ss.msec|msec|PAL|PAL.50|NTSC|format \d)", re.IGNORECASE
 )
 _MEDIA_LINE = re.compile(r"#(?:file:(?://)?)?(?:/(?=\w:))?(.+?) -- offset: (-?\d{1,12})")
 _ANNOTATION_ID = re.compile(r"\s*\[a(?:nn)?\d+\]$")
