@@ -9,7 +9,7 @@ import numpy as np
 
 from lowshot.base.schema import Positive
 from lowshot.heads.base import Head, HeadOptions, Inputs, Scorer, in_chunks
-from lowshot.heads.frame_pairs import FramePairs, nearest_frames
+from lowshot.heads.frame_pairs import ClipPairs, frame_cosines, nearest_frames
 from lowshot.heads.similarity import class_sums, unit
 from lowshot.splits.episodes import Episodes
 from lowshot.training.params import Weights
@@ -24,7 +24,7 @@ class _Alignment(Head):
         """(frames, frames, ...) -> (...)"""
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        pairs = FramePairs(inputs.visual, self.distance)
+        pairs = ClipPairs(inputs.visual, lambda a, b: self.distance(frame_cosines(a, b)))
 
         def score(episodes: Episodes) -> np.ndarray:
             distances = pairs(episodes.query, episodes.support.reshape(len(episodes), -1))

@@ -3,9 +3,9 @@
 HEADS: dict[str, str | type] = {
     "prototypes": "lowshot.heads.prototypes:Prototypes",
     "text": "lowshot.heads.class_names:ClassNames",
-    "fusion": "lowshot.heads.fusion:Fusion",
-    "fusion-visual": "lowshot.heads.fusion:FusionVisual",
-    "fusion-learned": "lowshot.heads.fusion:FusionLearned",
+    "fusion": "lowshot.heads.fusion.head:Fusion",
+    "fusion-visual": "lowshot.heads.fusion.head:FusionVisual",
+    "fusion-learned": "lowshot.heads.fusion.learned:FusionLearned",
     "cada-vae": "lowshot.heads.cada_vae.head:CadaVae",
     "ss-cada-vae": "lowshot.heads.cada_vae.head:SsCadaVae",
     "wti": "lowshot.heads.wti.head:Wti",

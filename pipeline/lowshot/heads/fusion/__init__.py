@@ -1,0 +1,1 @@
+"""Our own method: a Gaussian process over all cues of all streams. See docs/fusion.md."""

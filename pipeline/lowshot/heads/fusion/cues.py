@@ -1,0 +1,102 @@
+"""The cues of every kind of stream: what is kept of a clip, and how two clips are compared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lowshot.heads.flow_descriptors import flow_histograms, is_flow_grid, net_movement
+from lowshot.heads.frame_pairs import ClipPairs, Compare
+from lowshot.heads.fusion.frame_cues import frame_cues
+from lowshot.heads.inputs import Inputs
+from lowshot.heads.streams import Stream
+from lowshot.pose.body25 import as_tracks
+from lowshot.pose.descriptors import Descriptor, frame_features
+
+_FLOW_SHARPNESS = 4.0
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a @ b.swapaxes(1, 2)
+
+
+def _covariances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The inner product of the matrices Z'Z, from their factors Z."""
+    (episodes, m, rank, dim), n = a.shape, b.shape[1]
+    products = _dot(a.reshape(episodes, -1, dim), b.swapaxes(1, 2).reshape(episodes, -1, dim))
+    products = products.reshape(episodes, m, rank * rank, n)
+    return np.einsum("emrn,emrn->emn", products, products)
+
+
+def _either_way_round(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """A Gaussian kernel, summed over a clip and its mirror image, and scaled to 1 for itself."""
+
+    def gaussian(cosines: np.ndarray) -> np.ndarray:
+        return np.exp(_FLOW_SHARPNESS * (cosines - 1))
+
+    both = gaussian(_dot(a[:, :, 0], b[:, :, 0])) + gaussian(_dot(a[:, :, 0], b[:, :, 1]))
+    of_a, of_b = (1 + gaussian(np.einsum("end,end->en", x[:, :, 0], x[:, :, 1])) for x in (a, b))
+    return both / np.sqrt(of_a[:, :, None] * of_b[:, None])
+
+
+@dataclass(frozen=True)
+class CueKind:
+    compare: Compare  # a positive definite kernel, at most 1
+    weight: float  # before any example is seen
+    firmness: float  # That weight counts as much as this many examples.
+    options: tuple[str, ...]  # the head's options that scale it
+
+
+KINDS = {
+    "mean": CueKind(_dot, 0.05, 20.0, ("appearance",)),
+    "actions": CueKind(_dot, 0.35, 20.0, ("appearance",)),
+    "change": CueKind(_covariances, 1.1, 20.0, ("motion",)),
+    "time": CueKind(_dot, 0.1, 20.0, ("motion",)),
+    "histograms": CueKind(_either_way_round, 0.45, 20.0, ("motion", "flow")),
+    "vertical": CueKind(_dot, 0.15, 2.0, ("motion", "flow")),
+    "sideways": CueKind(_dot, 0.02, 2.0, ("motion", "flow")),
+}
+
+
+def describe_cues(block: Stream, descriptor: Descriptor = "motion") -> dict[str, np.ndarray]:
+    """Each cue's values for some clips of one stream. `KINDS[name].compare` compares them."""
+    values = block.values
+    if block.kind == "flow" and is_flow_grid(values):
+        sideways, vertical = np.hsplit(net_movement(values), 2)
+        return {"histograms": flow_histograms(values), "vertical": vertical, "sideways": sideways}
+    if block.kind == "pose":
+        values = frame_features(as_tracks(values), block.descriptor or descriptor)
+    return frame_cues(values, block.text_space)
+
+
+def as_records(fields: dict[str, np.ndarray]) -> np.ndarray:
+    """One structured array with a record for each clip, as a head may keep only one array."""
+    layout = [(name, np.float16, values.shape[1:]) for name, values in fields.items()]
+    records = np.empty(len(next(iter(fields.values()))), layout)
+    for name, values in fields.items():
+        records[name] = values
+    return records
+
+
+@dataclass(frozen=True)
+class Cue:
+    """One kind of cue, in one stream."""
+
+    name: str
+    pairs: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    present: np.ndarray  # (clips,)
+    weight: float
+
+
+def cues_of(inputs: Inputs) -> list[Cue]:
+    cues = []
+    for stream in inputs.streams.values():
+        names = [name for name in stream.values.dtype.names or () if name in KINDS]
+        present = np.ones(len(inputs), bool) if stream.missing is None else ~stream.missing
+        for name in names:
+            weight = KINDS[name].weight
+            if name == "mean" and "actions" not in names:
+                weight += KINDS["actions"].weight
+            pairs = ClipPairs(stream.values[name], KINDS[name].compare)
+            cues.append(Cue(name, pairs, present, weight * stream.weight**2))
+    return cues
