@@ -90,7 +90,7 @@ def test_padding_and_the_size_of_the_data_change_no_score(name, large, monkeypat
     expected = scorer(episodes.with_shot(2))
     if large:
         monkeypatch.setattr(similarity, "_GRAM_UP_TO", 0)
-        monkeypatch.setattr("lowshot.heads.frame_pairs._REMEMBERED_UP_TO", 0)
+        monkeypatch.setattr("lowshot.heads.frame_pairs._TABLE_SPEEDUP", 0)
         monkeypatch.setattr("lowshot.heads.scoring._AT_ONCE", 200)
     support = np.pad(
         episodes.support[..., :2], ((0, 0), (0, 0), (0, 1 + 20 * large)), constant_values=-1

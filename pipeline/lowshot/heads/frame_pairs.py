@@ -68,4 +68,6 @@ class ClipPairs:
         if not step:
             return np.stack([self._table(*pair) for pair in zip(rows, columns, strict=True)])
         parts = (np.s_[start : start + step] for start in range(0, len(rows), step))
-        return np.concatenate([self.compare(self._of(rows[p]), self._of(columns[p])) for p in parts])
+        return np.concatenate(
+            [self.compare(self._of(rows[p]), self._of(columns[p])) for p in parts]
+        )

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import expit, stdtrit
 
 from lowshot.heads.base import Inputs
-from lowshot.heads.fusion import Cue, Fusion, FusionVisual
 from lowshot.heads.similarity import softmax, unit
+from lowshot.labelling.cues import Cue, Fusion, FusionVisual
 from lowshot.labelling.labeller import Examples
 from lowshot.splits.episodes import Episodes
 from lowshot.splits.folds import as_episode

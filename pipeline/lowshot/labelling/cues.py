@@ -21,11 +21,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lowshot.base.schema import Weight
-from lowshot.heads.base import Head, HeadOptions, Inputs, Lesson, Scope, Scorer, in_chunks
-from lowshot.heads.frame_pairs import FramePairs, nearest_frames
+from lowshot.heads.base import Head, HeadOptions, Inputs, Scope, Scorer, in_chunks
+from lowshot.heads.frame_pairs import ClipPairs, frame_cosines, nearest_frames
 from lowshot.heads.similarity import Cosines, class_sums, unit
 from lowshot.splits.episodes import Episodes
-from lowshot.training.params import Fitted, Weights
+from lowshot.training.params import Weights
 
 # The standard deviation of each cue's score among wrong classes.
 _NOISE = {"appearance": 0.065, "motion": 0.05, "text": 0.015}
@@ -81,7 +81,9 @@ class Cues:
                 aligned = unit(inputs.aligned.values[start : start + _BLOCK].astype(np.float32))
                 named.append(_smoothed(aligned @ names.T, 1.0).max(1))
         self.appearance, self.variety = Cosines(np.concatenate(means)), np.concatenate(variety)
-        self.motion = FramePairs(np.concatenate(moving), nearest_frames)
+        self.motion = ClipPairs(
+            np.concatenate(moving), lambda a, b: nearest_frames(frame_cosines(a, b))
+        )
         self.text = np.concatenate(named) if named else None
 
     def __call__(self, episodes: Episodes) -> dict[str, Cue]:
@@ -168,45 +170,3 @@ class FusionVisual(Head):
 class Fusion(FusionVisual):
     text = "aligned"
     scope = Scope(needs_text=False)
-
-
-class FusionLearned(Fusion):
-    """Learns each cue's factor and offset share on episodes of the base classes."""
-
-    scope = Scope(("episodes",), needs_text=False, model_per_shot=True, own_generator=True)
-
-    def fit(self, lesson: Lesson) -> Fitted:
-        import torch
-
-        from lowshot.training.loop import descend, train
-
-        base, held_out, steps = lesson.base, lesson.validation, lesson.params.episodes_per_epoch
-        taught, judged = (self.cues(own.inputs)(own.episodes) for own in (base, held_out))
-        logs = {name: torch.zeros(2, requires_grad=True) for name in taught}
-        optimizer = torch.optim.Adam(logs.values(), 0.01)
-        start = torch.tensor([1.0, _OFFSET_SHARE])
-
-        def step(episode: int, _: float) -> dict[str, float]:
-            logits = torch.zeros(())
-            for name, cue in taught.items():
-                scores, offsets, weight = (
-                    torch.from_numpy(part[episode]) for part in vars(cue).values()
-                )
-                factor, share = start * logs[name].exp()
-                logits = logits + getattr(self.options, name) * factor * weight * (
-                    scores - share * offsets
-                )
-            answers = torch.from_numpy(base.answers[episode]).long()
-            return descend(
-                optimizer, {"cross_entropy": torch.nn.functional.cross_entropy(logits, answers)}
-            )
-
-        def snapshot() -> Weights:
-            return {name: (start * own.detach().exp()).numpy() for name, own in logs.items()}
-
-        def validate() -> float:
-            return 100 * float(
-                (self.fused(judged, snapshot()).argmax(2) == held_out.answers).mean()
-            )
-
-        return train(step, validate, snapshot, lesson.params.epochs, steps, lesson.advance)

@@ -36,7 +36,9 @@ def cue_weights(
     """
     count, cues, size, _ = kernels.shape
     noise = np.eye(size, dtype=np.float32) * present[:, None]
-    centred = noise - (present[:, :, None] & present[:, None]) / present.sum(1).clip(1)[:, None, None]
+    centred = (
+        noise - (present[:, :, None] & present[:, None]) / present.sum(1).clip(1)[:, None, None]
+    )
     flat = np.concatenate([kernels, centred[:, None]], 1, dtype=np.float32)
     flat = flat.reshape(count, cues + 1, -1)
     weights = np.tile(prior, (count, 1))
@@ -67,7 +69,9 @@ def scales(
     evidence = np.empty((len(one_hot), len(_SCALES), len(text_scales)))
     for i, j in np.ndindex(evidence.shape[1:]):
         logits = log_softmax(_SCALES[i] * first + text_scales[j] * second, 0)
-        evidence[:, i, j] = np.einsum("wen,wen->e", logits, truth) + _SCALE_PRIOR[i] + _TEXT_PRIOR[j]
+        evidence[:, i, j] = (
+            np.einsum("wen,wen->e", logits, truth) + _SCALE_PRIOR[i] + _TEXT_PRIOR[j]
+        )
     posterior = softmax(evidence.reshape(len(one_hot), -1)).reshape(evidence.shape)
     means = posterior.sum(2) @ _SCALES, posterior.sum(1) @ text_scales
     return means[0].astype(np.float32)[:, None, None], means[1].astype(np.float32)[:, None, None]
