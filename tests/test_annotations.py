@@ -339,8 +339,9 @@ def test_elan_without_a_header_with_any_options(read, spans, formats, lead, fiel
         "tiers as classes",
     ],
 )
-def test_elan_exports_of_several_files(read, text):
+def test_elan_exports_of_several_files(read, capsys, text):
     assert read(text, "export.txt") == [("a.mp4@1.5-4", "wave", ""), ("b.mp4@3-6", "nod", "")]
+    assert ("times in milliseconds" in capsys.readouterr().err) == ("#a.eaf" in text)
 
 
 @pytest.mark.parametrize(

@@ -197,5 +197,7 @@ def read_elan(path: Path, lines: list[str], header: tuple[int, str] | None) -> l
         cells = _cells(lines, separator)
         rows = [row for row in cells.values() if not _is_remark(row)]
         if titles := cells.get(header[0] + 1) if header else rows and _made_up_titles(rows):
+            if not header and "Begin Time - msec" in titles:
+                say(f"{path} has no header. Reading it as ELAN's, with times in milliseconds.")
             return _read(path, cells, titles, separator)
     return None
