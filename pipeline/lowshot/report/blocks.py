@@ -1,9 +1,12 @@
 """The parts of a report, which the page and the Markdown, LaTeX and CSV files all render."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lowshot.evaluation.intervals import Estimate
+
+DELTA_NOTE = "Δ is the paired difference from {}, and * marks one that is significant."
+_MOST_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,23 @@ class Table:
     text_columns: int = 1  # the others hold numbers
     folded: bool = False
 
+    def parts(self, columns: int) -> list["Table"]:
+        """For a page: tables of at most so many columns, which all repeat the text columns."""
+        left, rows, note = self.text_columns, self.rows[:_MOST_ROWS], self.note
+        if len(rows) < len(self.rows):
+            note += f" These are the first {len(rows)} rows. The CSV file has all {len(self.rows)}."
+        numbers = len(self.header) - left
+        step = math.ceil(numbers / math.ceil(numbers / max(columns - left, 1))) if numbers else 1
+        return [
+            replace(
+                self,
+                header=self.header[:left] + self.header[start : start + step],
+                rows=[row[:left] + row[start : start + step] for row in rows],
+                note=note.strip(),
+            )
+            for start in range(left, left + max(numbers, 1), step)
+        ]
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -34,6 +54,7 @@ class Picture:
     png: bytes
     note: str = ""
     pdf: bytes | None = None
+    inches: float = 0  # its width
 
 
 @dataclass(frozen=True)
@@ -42,6 +63,8 @@ class Chapter:
     paragraphs: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
+    points: list[str] = field(default_factory=list)  # a list, after the paragraphs
+    closing: str = ""  # after the tables
 
 
 def number_cell(value: float | None, form: str = ".1f") -> Cell:

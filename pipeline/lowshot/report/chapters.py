@@ -4,7 +4,9 @@ from collections import Counter
 
 from lowshot.report import figures, tables
 from lowshot.report.blocks import Cell, Chapter, Table, number_cell
+from lowshot.report.conclusion import caveats, conclusion
 from lowshot.report.drawing import Painter
+from lowshot.report.mistakes import mistakes_chapter
 from lowshot.report.papers import shand, ss_cada_vae, wti
 from lowshot.report.papers.published import published_tables
 from lowshot.report.pose import pose_chapter
@@ -22,11 +24,13 @@ def _results(painter: Painter, main: Comparison) -> Chapter:
     found = [table for comparison in same for table in tables.accuracy_tables(comparison)]
     found += tables.extra_tables(main)
     found += [tables.sweep_table(main, method) for method in main.chosen if method.swept]
+    found += tables.seed_tables(main)
     title, description = main.title, main.description
     if is_episodes:
         title = f"Episodes of {main.dataset or 'the test classes'}"
         description = description if main.dataset else f"{study.split.note} {description}"
-    return Chapter(title, [description], found, [figures.shots_picture(painter, main)])
+    pictures = [figures.shots_picture(painter, main)]
+    return Chapter(title, [description, *caveats(main)], found, pictures)
 
 
 def _data(study: Study) -> Chapter:
@@ -69,7 +73,9 @@ def chapters(painter: Painter) -> list[Chapter]:
     shown = [comparison for comparison in study.comparisons if comparison.is_main]
     with painter.styled():
         found = [
+            conclusion(study),
             *(_results(painter, comparison) for comparison in shown),
+            mistakes_chapter(painter),
             Chapter(
                 "Accuracy by class",
                 ["In a matrix, each row is a true class, in percent of its test clips."],

@@ -98,7 +98,7 @@ class Painter:
             key = ", ".join(f"{number} {name}" for name, number in self._replaced.items())
             note = f"{note} No installed font can draw these names: {key}.".strip()
             self._replaced.clear()
-        return Picture(slug, title, png.getvalue(), note, pdf.getvalue())
+        return Picture(slug, title, png.getvalue(), note, pdf.getvalue(), figure.get_figwidth())
 
     def frames(self, clip: Clip, count: int, side: int = 160) -> Sample | None:
         """None where the video is not here, as in a workspace on features from elsewhere."""

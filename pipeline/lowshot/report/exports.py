@@ -3,8 +3,12 @@
 import re
 from pathlib import Path
 
+from lowshot.base.errors import LowshotError
+from lowshot.base.files import check_out, write_text
 from lowshot.base.sheets import write_sheet
+from lowshot.base.templates import render
 from lowshot.report.blocks import Cell, Table
+from lowshot.report.latex import as_latex
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -17,7 +21,7 @@ def _values(cell: Cell) -> dict[str, object]:
     return cell.values or {"": cell.text} | ({"remark": cell.detail} if cell.detail else {})
 
 
-def write_csv(table: Table, path: Path) -> None:
+def _write_csv(table: Table, path: Path) -> None:
     """Each number of a cell gets a column of its own."""
     rows = [[_values(cell) for cell in row] for row in table.rows]
     columns = [
@@ -27,3 +31,18 @@ def write_csv(table: Table, path: Path) -> None:
     ]
     header = [f"{table.header[number]} {part}".strip() for number, part in columns]
     write_sheet(path, header, ([row[n].get(part, "") for n, part in columns] for row in rows))
+
+
+def as_markdown(table: Table) -> str:
+    return render(TEMPLATES / "table.md", {"table": table}).rstrip() + "\n"
+
+
+def export(table: Table, path: Path) -> None:
+    """In the format that the name's ending asks for."""
+    if (suffix := path.suffix.lower()) not in (".csv", ".tex", ".md"):
+        raise LowshotError(f"{path} must end in .csv, .tex or .md.")
+    check_out(path, (suffix,))
+    if suffix == ".csv":
+        _write_csv(table, path)
+    else:
+        write_text(path, as_latex(table) if suffix == ".tex" else as_markdown(table))

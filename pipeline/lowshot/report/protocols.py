@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,15 @@ def methods_of(results: Mapping[str, Results]) -> list[Method]:
         for name, result in results.items()
         for variant in range(len(result.about["variants"]))
     ]
+
+
+def _alike(results: Mapping[str, Results], test: Callable[[Any], Any]) -> list[dict[str, Results]]:
+    """The sets of results that took the same test, as `test` describes it from their `about`."""
+    sets: dict[str, dict[str, Results]] = {}
+    for name, result in results.items():
+        if (description := test(result.about)) is not None:
+            sets.setdefault(json.dumps(description), {})[name] = result
+    return list(sets.values())
 
 
 def _fill(
@@ -117,6 +127,18 @@ def on_episodes(
         yield _fill(comparison, results, plan.shots, read, baselines)
 
 
+def on_other_episodes(results: Mapping[str, Results], baselines: Baselines) -> Iterator[Comparison]:
+    """For entries of `experiments` with `test_on`."""
+    names: list[str] = []
+    for same in _alike(results, lambda about: about.get("other", {}).get("episodes")):
+        others = {name: result.other() for name, result in same.items()}
+        first = next(iter(same))
+        name = same[first].about["other"]["name"]
+        names.append(f"{name} ({first})" if name in names else name)
+        there = {name: result for name, (_, result) in others.items()}
+        yield from on_episodes(there, others[first][0], baselines, names[-1])
+
+
 def _generalise(score: Score, seen: np.ndarray) -> None:
     """Weigh the clips so that their mean is the harmonic mean of the two mean class accuracies."""
     sizes = np.bincount(score.truth, None, len(seen))
@@ -157,16 +179,8 @@ def _class_score(
     return score
 
 
-def alike(results: Mapping[str, Results], key: str) -> Iterator[dict[str, Results]]:
-    """The sets of results that agree in `about[key]`, which is one test each."""
-    sets: dict[str, dict[str, Results]] = {}
-    for name, result in results.items():
-        sets.setdefault(json.dumps(result.about.get(key)), {})[name] = result
-    return iter(sets.values())
-
-
 def on_all_classes(results: Mapping[str, Results], baselines: Baselines) -> Iterator[Comparison]:
-    for same in alike(results, "generalised"):
+    for same in _alike(results, lambda about: about.get("generalised", {})):
         abouts = [result.about for result in same.values()]
         clip_ids, names, groups = zip(*(about := abouts[0])["clips"], strict=True)
         classes, labels = np.unique(names, return_inverse=True)
@@ -193,8 +207,7 @@ def on_all_classes(results: Mapping[str, Results], baselines: Baselines) -> Iter
 
 def on_other_datasets(results: Mapping[str, Results], baselines: Baselines) -> Iterator[Comparison]:
     """For entries of `classifiers` with `test_on`."""
-    tested = {name: result for name, result in results.items() if "other" in result.about}
-    for same in alike(tested, "other"):
+    for same in _alike(results, lambda about: about.get("other")):
         entry, there = next((name, result.about["other"]) for name, result in same.items())
         name, classes, labels = there["name"], there["classes"], np.array(there["labels"])
         comparison = Comparison(

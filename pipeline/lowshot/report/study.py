@@ -74,6 +74,7 @@ def load_study(artifacts: Path, listed: Listed, root: Path) -> Study:
     # A user wants their own classes told apart. The literature's benchmarks are episodes.
     users_own = dataset["dataset"] == "none" and not split.standard
     comparisons = on_classes + on_episodes if users_own else on_episodes + on_classes
+    comparisons += protocols.on_other_episodes(experiments, baselines)
     comparisons += protocols.on_other_datasets(classifiers, baselines)
     return Study(
         dataset,

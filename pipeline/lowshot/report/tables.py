@@ -6,11 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from lowshot.report.blocks import Cell, Table, number_cell, score_cell
+from lowshot.report.blocks import DELTA_NOTE, Cell, Table, number_cell, score_cell
 from lowshot.report.scores import Comparison, Method, in_order
 from lowshot.splits.folds import Shots
-
-DELTA_NOTE = "Δ is the paired difference from {}, and * marks one that is significant."
 
 
 def shots_name(shots: Shots) -> str:
@@ -159,3 +157,18 @@ def sweep_table(comparison: Comparison, chosen: Method) -> Table:
         rows,
         f"{DELTA_NOTE.format('the first setting')} {choice}",
     )
+
+
+def seed_tables(comparison: Comparison) -> Iterator[Table]:
+    """For the methods that were trained with several seeds, or whose seeds made a difference."""
+    rows = [
+        [name_cell(comparison, method), Cell(shots_name(shots)), number_cell(score.seeds, "d")]
+        + [number_cell(float(v)) for v in (seeds.mean(), seeds.std(ddof=1), min(seeds), max(seeds))]
+        for method, shots, score in comparison.each_score()
+        if np.ptp(seeds := score.by_seed)
+        or (score.seeds > 1 and any(r["curve"] for r in method.runs))
+    ]
+    if rows:
+        header = ["Method", "Examples", "Seeds", "Mean", "SD", "Lowest", "Highest"]
+        title = f"{comparison.title}: the spread over seeds"
+        yield Table(f"{comparison.slug}-seeds", title, header, rows, "", 2, len(rows) > 12)

@@ -5,15 +5,12 @@ from pathlib import Path
 from lowshot.base.files import atomic, write_text
 from lowshot.base.templates import render
 from lowshot.report.chapters import chapters
+from lowshot.report.conclusion import notices
 from lowshot.report.drawing import Painter
-from lowshot.report.exports import TEMPLATES, file_name, write_csv
+from lowshot.report.exports import TEMPLATES, export, file_name
 from lowshot.report.metrics import write_metrics, write_plot_data
+from lowshot.report.mistakes import write_clip_scores
 from lowshot.report.study import Study
-
-DEMO_NOTICE = (
-    "Demo: these clips are generated drawings. The figures show that the pipeline works, and say "
-    "nothing about accuracy on real video."
-)
 
 
 def _summary(study: Study) -> str:
@@ -28,9 +25,12 @@ def write_report(study: Study, out: Path) -> None:
     with atomic(out / "tables") as tables, atomic(out / "figures") as figures:
         figures.mkdir()
         write_metrics(study, tables, out / "metrics.json")
+        for comparison in (c for c in study.comparisons if c.is_main and c.clip_ids):
+            write_clip_scores(comparison, tables / f"{file_name(comparison.slug)}-clips.parquet")
         for chapter in content:
             for table in chapter.tables:
-                write_csv(table, tables / f"{file_name(table.slug)}.csv")
+                for suffix in ("csv", "tex"):
+                    export(table, tables / f"{file_name(table.slug)}.{suffix}")
             for picture in chapter.pictures:
                 for suffix, image in (("png", picture.png), ("pdf", picture.pdf)):
                     if image:
@@ -39,7 +39,7 @@ def write_report(study: Study, out: Path) -> None:
     values = {
         "title": study.dataset["videos"],
         "summary": _summary(study),
-        "notice": DEMO_NOTICE if study.is_demo else "",
+        "notices": list(notices(study)),
         "chapters": content,
         "colours": painter.colours,
         "file_name": file_name,

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lowshot.pose.descriptors import joint_names
-from lowshot.report.blocks import Cell, Chapter, Picture, Table, number_cell, score_cell
+from lowshot.report.blocks import DELTA_NOTE, Cell, Chapter, Picture, Table, number_cell, score_cell
 from lowshot.report.drawing import WIDTH, Painter
 from lowshot.report.papers.explained import Explained, explained
 from lowshot.report.scores import Comparison, Method, in_order
-from lowshot.report.tables import DELTA_NOTE, name_cell, score_cells, shots_name
+from lowshot.report.tables import name_cell, score_cells, shots_name
 
 
 def _inputs_table(comparison: Comparison) -> Table:

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from lowshot.report.blocks import Cell, Chapter, Picture, Table, number_cell, score_cell
+from lowshot.report.blocks import DELTA_NOTE, Cell, Chapter, Picture, Table, number_cell, score_cell
 from lowshot.report.drawing import NO_FRAMES, WIDTH, Painter
 from lowshot.report.papers.explained import Explained, explained
 from lowshot.report.scores import Method
-from lowshot.report.tables import DELTA_NOTE, shots_name
+from lowshot.report.tables import shots_name
 
 _HEADS = ("wti", "token-wise", "mean-pooled")
 _ABLATIONS = {
