@@ -222,4 +222,5 @@ def test_the_written_out_text_tower_is_siglips_and_drift_is_refused(
     encoder = siglip_text.open_siglip_text(resolve(str(tmp_path), "text"))
     expected = model.text_model(torch.tensor([tokenizer.encode("run").ids])).pooler_output[0]
     assert encoder.runtime == "openvino-fp32"
+    assert siglip_text.open_siglip_text(resolve(str(tiny_bert), "text")) is None
     np.testing.assert_allclose(next(encoder.encode(["Run"])).vectors[0], expected, atol=1e-4)

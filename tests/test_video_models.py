@@ -16,6 +16,8 @@ from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.runtime import open_runtime
 from lowshot.encoders.text import open_text_encoder
 from lowshot.encoders.weights import resolve
+from lowshot.finetuning.params import FinetuneParams
+from lowshot.finetuning.tuning import finetune
 
 SIZE = 32
 VIDEO = {"image_size": SIZE, "patch_size": 16, "num_frames": 8, **models.SIZES}
@@ -132,6 +134,15 @@ def test_xclips_text_tower(tmp_path):
     got, _ = open_text_encoder(weights).encode(["run", "kick a ball"])
     np.testing.assert_allclose(got.vectors[0], expected.pooler_output[0], atol=1e-5)
     assert weights.family == "joint"
+    with pytest.raises(LowshotError, match="video model, which cannot be fine-tuned"):
+        finetune(FinetuneParams(model="x"), weights, [], tmp_path, tmp_path / "tuned")
+
+
+def test_xclip_classifies_from_class_names(tmp_path, videos, cache):
+    saved(xclip, tmp_path / "model")
+    features = lowshot.extract(videos, tmp_path / "model", tmp_path / "a.h5")
+    assert features.shape == (12, 8, 32)
+    assert 0 < lowshot.evaluate(features, "text", way=3, shot=0, queries=2).accuracy < 100
 
 
 KINETICS = {"id2label": {"0": "abseiling", "1": "air drumming"}}

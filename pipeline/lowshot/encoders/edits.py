@@ -28,7 +28,7 @@ _LATER = ("descriptors.py", "statistics.py")
 
 # After an edit that leaves the numbers as they are, put the new hash here. After one that changes
 # them, also raise the job's version. tests/test_edits.py fails until then, and gives the hash.
-UNEDITED: dict[Job, str] = {"pose": "0a6096a4a9bcdf0f", "finetuning": "73818dbd22352fee"}
+UNEDITED: dict[Job, str] = {"pose": "7a6d399de98130d9", "finetuning": "89451f66dbe1e42f"}
 
 _NOT_RUN = ("annotation", "returns", "kind", "type_comment")
 

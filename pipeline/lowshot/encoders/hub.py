@@ -2,12 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, first_line
-from lowshot.base.files import cache_root, read_json, write_json
+from lowshot.base.files import read_json, read_memo, write_memo
 from lowshot.encoders.catalog import PINNED_REVISIONS, Modality
 from lowshot.encoders.traits import processor_settings, read_settings
 
@@ -42,17 +41,16 @@ def _settings_files(repo: str, snapshot: Path) -> list[str]:
     """Other tools download only part of a model, so the hub is asked, once, what it holds."""
     from huggingface_hub import list_repo_files
 
-    listing = cache_root() / "models" / "listings" / f"{snapshot.name}.json"
-    with suppress(OSError, LowshotError):
-        return read_json(listing)
+    listing = ("models", "listings", f"{snapshot.name}.json")
+    if known := read_memo(*listing):
+        return known["settings"]
     try:
         names = list(filter(_SETTINGS.fullmatch, list_repo_files(repo, revision=snapshot.name)))
     except Exception as error:
         if repo.startswith("sentence-transformers/") and not (snapshot / "modules.json").is_file():
             raise _unreachable(repo, error) from None
         return []  # Offline, the files at hand are the model, as they are for transformers.
-    with suppress(OSError):  # The cache may be read-only.
-        write_json(listing, names)
+    write_memo({"settings": names}, *listing)
     return names
 
 

@@ -12,7 +12,7 @@ import openvino as ov
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import atomic, cache_root, read_json, write_json
+from lowshot.base.files import atomic, cache_path, read_json, writable_cache_path, write_json
 from lowshot.base.hashes import hash_content, hash_value, remembered_hash
 from lowshot.base.threads import ordered_map, worker_count
 from lowshot.encoders.catalog import Modality, Weights
@@ -67,7 +67,7 @@ class Converter(Protocol):
     def accepts(self, runtime: OpenVinoRuntime) -> bool: ...
 
 
-def _folder(weights: Weights, modality: Modality) -> Path:
+def _folder_name(weights: Weights, modality: Modality) -> str:
     """A conversion was checked on one kind of processor, so it is used on that kind only."""
     core = ov.Core()
     key = [
@@ -79,7 +79,7 @@ def _folder(weights: Weights, modality: Modality) -> Path:
         core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
     ]
     name = Path(weights.model).name + ("-text" if modality == "text" else "")
-    return cache_root() / "models" / f"{name}-{hash_value(key)[:16]}"
+    return f"{name}-{hash_value(key)[:16]}"
 
 
 def _open_stored(folder: Path) -> OpenVinoRuntime | None:
@@ -113,13 +113,13 @@ def open_converted(
     weights: Weights, make_converter: Callable[[], Converter], modality: Modality = "visual"
 ) -> OpenVinoRuntime | None:
     """The model's fastest faithful form, converted on first use. None if it has no such form."""
-    folder = _folder(weights, modality)
+    name = _folder_name(weights, modality)
     with suppress(OSError, LowshotError):
-        return _open_stored(folder)
+        return _open_stored(cache_path("models", name))
     from filelock import FileLock
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):  # Another run may be converting it.
+    folder = writable_cache_path("models", name)
+    with FileLock(folder.with_name(f".{name}.lock"), mode=0o666):  # Another run may be at it.
         with suppress(OSError, LowshotError):
             return _open_stored(folder)
         part = "the text tower of " if modality == "text" else ""

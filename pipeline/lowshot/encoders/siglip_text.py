@@ -23,6 +23,7 @@ from lowshot.encoders.graph import simplify_gelu
 from lowshot.encoders.int8 import INT8_IS_FAST, quantize_linear_layers
 from lowshot.encoders.openvino_runtime import OpenVinoRuntime, open_converted
 from lowshot.encoders.probes import cosines
+from lowshot.encoders.traits import read_settings
 from lowshot.encoders.weights import fetch, loading
 
 MIN_COSINE = 0.999
@@ -43,6 +44,7 @@ class _Tower:
         self.words = self.file.get_slice("text_model.embeddings.token_embedding.weight")
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.enable_truncation(len(self.positions))
+        self.tokenizer.enable_padding(length=len(self.positions))
 
     def embed(self, text: str) -> tuple[np.ndarray, np.ndarray]:
         """The graph's (positions, dim) input, and where each position's token ends in the text."""
@@ -115,9 +117,23 @@ class SiglipText:
         return ordered_map(self._encode, texts, self.converted.streams)
 
 
+def _is_written_out(config: dict[str, Any]) -> bool:
+    """Whether `_Tower.graph` is this architecture. The defaults are those of transformers."""
+    text = config.get("text_config") or {}
+    return (
+        config.get("model_type") == "siglip"
+        and text.get("hidden_size", 768) == _HEAD_SIZE * text.get("num_attention_heads", 12)
+        and text.get("hidden_act", "gelu_pytorch_tanh") == "gelu_pytorch_tanh"
+        and text.get("layer_norm_eps", _EPSILON) == _EPSILON
+    )
+
+
 def open_siglip_text(weights: Weights) -> SiglipText | None:
-    """None if OpenVINO cannot run it on this processor."""
+    """None if it is another architecture, or OpenVINO cannot run it on this processor."""
+    folder = fetch(weights, "text")
+    if not _is_written_out(read_settings(folder / "config.json")):
+        return None
     with loading(weights.model):
-        tower = _Tower(fetch(weights, "text"))
+        tower = _Tower(folder)
     converted = open_converted(weights, lambda: _TextConverter(tower), "text")
-    return converted and SiglipText(tower, converted)
+    return SiglipText(tower, converted) if converted else None

@@ -9,7 +9,7 @@ import torch
 
 from lowshot.base.arrays import read_arrays, write_arrays
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import cache_root
+from lowshot.base.files import cache_path, writable_cache_path
 from lowshot.base.hashes import hash_value
 from lowshot.encoders.catalog import Weights
 from lowshot.encoders.flops import with_gflops
@@ -50,19 +50,18 @@ def load_frame_encoder(weights: Weights) -> FrameEncoder:
     """On the CPU. What the first check found is stored, which saves later runs seconds."""
     path, window = fetch(weights, "visual"), traits_of(weights).get("window")
     key = hash_value([*model_key(weights), version("transformers"), version("timm")])
-    record = cache_root() / "models" / "checks" / f"{key[:24]}.safetensors"
+    record = ("models", "checks", f"{key[:24]}.safetensors")
     with loading(weights.model):
         network = _load_network(weights, path)
         network.backbone.eval().requires_grad_(False)
         frames = window["frames"] if window else None
         with suppress(OSError, LowshotError):
-            arrays, about = read_arrays(record)
+            arrays, about = read_arrays(cache_path(*record))
             encoder = FrameEncoder(network, Preprocessing(*about["preprocessing"]), frames)
             encoder.reference, encoder.gflops = arrays["reference"], about["gflops"]
             return encoder
         preprocessing = network.preprocessing or measure_preprocessing(path)
         _check(encoder := FrameEncoder(network, preprocessing, frames))
-    with suppress(OSError):  # The cache may be read-only.
-        about = {"preprocessing": preprocessing, "gflops": encoder.gflops}
-        write_arrays(record, {"reference": encoder.reference}, about)
+    about = {"preprocessing": preprocessing, "gflops": encoder.gflops}
+    write_arrays(writable_cache_path(*record), {"reference": encoder.reference}, about)
     return encoder

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError, first_line, unknown
-from lowshot.base.files import cache_root, read_text, write_text
+from lowshot.base.files import cache_path, read_text, writable_cache_path, write_text
 from lowshot.base.hashes import remembered_hash
 from lowshot.base.records import read_record
 from lowshot.encoders.catalog import (
@@ -31,17 +31,17 @@ TUNING_RECORD = "lowshot.json"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
-def _bookmark(revision: str) -> Path:
+def _bookmark(revision: str) -> tuple[str, ...]:
     """Holds where local weights were last seen, so that shared files need no path to them."""
-    return cache_root() / "models" / "local" / revision.removeprefix(LOCAL)
+    return "models", "local", revision.removeprefix(LOCAL)
 
 
 def remember_place(weights: Weights, path: Path) -> None:
-    write_text(_bookmark(weights.revision), str(path))
+    write_text(writable_cache_path(*_bookmark(weights.revision)), str(path))
 
 
 def local_path(weights: Weights) -> Path:
-    bookmark = _bookmark(weights.revision)
+    bookmark = cache_path(*_bookmark(weights.revision))
     path = Path(read_text(bookmark)) if bookmark.exists() else None
     if path is None or not path.exists() or LOCAL + remembered_hash(path) != weights.revision:
         raise LowshotError(f"the local model '{weights.model}' is not here, or has changed.")

@@ -14,12 +14,11 @@ from lowshot.encoders.network import FrameEncoder
 from lowshot.encoders.preprocessing import measure_preprocessing
 from lowshot.encoders.text_model import embed_texts, load_tokenizer
 from lowshot.encoders.traits import PROCESSOR_FILES
-from lowshot.encoders.weights import fetch, loading
+from lowshot.encoders.weights import fetch, loading, traits_of
 from lowshot.finetuning.params import FinetuneParams
 from lowshot.heads.wti.interaction import symmetric_kl, token_wise, weighted
 from lowshot.training.loop import seeded
 
-_TUNABLE = ("clip", "metaclip_2", "siglip")
 _PARTS = {
     "visual": ("vision_model.", "visual_projection."),
     "text": ("text_model.", "text_projection."),
@@ -29,15 +28,13 @@ _BEFORE_THE_BLOCKS = (".embeddings.", ".pre_layrnorm.")  # So it is spelt in CLI
 
 class Towers:
     def __init__(self, weights: Weights, params: FinetuneParams, device: str) -> None:
+        if "window" in traits_of(weights):
+            raise LowshotError(f"{weights.model} is a video model, which cannot be fine-tuned.")
         fetch(weights, "text")
         self.folder, self.params = fetch(weights, "visual"), params
         with loading(weights.model):
             self.model, _ = load_transformer(self.folder)
             self.tokenizer = load_tokenizer(self.folder)
-            if self.model.config.model_type not in _TUNABLE:
-                raise LowshotError(
-                    f"only CLIP and SigLIP models can be fine-tuned, not {weights.model}."
-                )
             preprocessing = measure_preprocessing(self.folder)
         if params.random:
             with seeded(params.seed):

@@ -11,7 +11,7 @@ import numpy as np
 from lowshot.base.arrays import read_arrays, write_arrays
 from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import atomic, cache_root, remove
+from lowshot.base.files import atomic, remove, writable_cache_path
 from lowshot.base.hashes import hash_value
 from lowshot.base.records import read_record, write_record
 from lowshot.base.schema import parse
@@ -142,7 +142,7 @@ def finetune(
     from lowshot.finetuning.towers import Towers
 
     towers = Towers(weights, params, cuda_or_cpu())
-    checkpoint = cache_root() / "checkpoints" / f"{made_from[:24]}.safetensors"
+    checkpoint = writable_cache_path("checkpoints", f"{made_from[:24]}.safetensors")
     losses = _train(towers, weights, clips, root, checkpoint) if clips else []
     before = weights.tuning or {"classes": [], "base": weights.model, "random": []}
     tuning = {

@@ -36,8 +36,8 @@ def reordered(points: np.ndarray, order: tuple[tuple[int, ...], ...]) -> np.ndar
     """One person's (joints, 3) in another order -> (25, 3)."""
     out = np.zeros((len(JOINTS), 3), np.float32)
     for joint, sources in enumerate(order):
-        if sources and (own := points[list(sources)])[:, 2].min() > 0:
-            out[joint] = *own[:, :2].mean(0), own[:, 2].min()
+        if sources and (parts := points[list(sources)])[:, 2].min() > 0:
+            out[joint] = *parts[:, :2].mean(0), parts[:, 2].min()
     return out
 
 

@@ -46,9 +46,12 @@ def statistics(tracks: np.ndarray, descriptor: Descriptor) -> list[np.ndarray]:
         )
         steps = np.abs(np.diff(values, axis=1, prepend=values[:, :1]))
         changes = [values.std(1), steps.mean(1), *np.einsum("kt,ntpd->knpd", waves, values)]
-        blocks += [over_people(own, 1) for own in (values.mean(1), values.min(1), values.max(1))]
+        blocks += [
+            over_people(summary, 1) for summary in (values.mean(1), values.min(1), values.max(1))
+        ]
         # The root keeps a few large movements from hiding the small ones.
         blocks += [
-            np.sign(own) * np.sqrt(np.abs(own)) for own in (over_people(c, 1) for c in changes)
+            np.sign(change) * np.sqrt(np.abs(change))
+            for change in (over_people(c, 1) for c in changes)
         ]
     return blocks

@@ -47,8 +47,8 @@ class _Track:
         if self.seen.keys() & other.seen.keys():
             return np.inf
         ends = min(other.seen), max(other.seen)
-        _, own, theirs = min((abs(frame - end), frame, end) for frame in self.seen for end in ends)
-        return pose_distance(self.seen[own], other.seen[theirs])
+        _, ours, theirs = min((abs(frame - end), frame, end) for frame in self.seen for end in ends)
+        return pose_distance(self.seen[ours], other.seen[theirs])
 
 
 def _link(found: Sequence[np.ndarray], times_s: np.ndarray) -> list[_Track]:
@@ -82,28 +82,28 @@ def _link(found: Sequence[np.ndarray], times_s: np.ndarray) -> list[_Track]:
 def _most_prominent(tracks: list[_Track], people: int) -> list[_Track]:
     """A person who was lost and found again has several tracks, which are joined."""
     kept: list[_Track] = []
-    for own in sorted(tracks, key=lambda track: -track.prominence):
-        gaps = [other.gap_to(own) for other in kept]
+    for candidate in sorted(tracks, key=lambda track: -track.prominence):
+        gaps = [other.gap_to(candidate) for other in kept]
         if min(gaps, default=np.inf) < _MAX_REJOIN:
-            kept[np.argmin(gaps)].seen |= own.seen
+            kept[np.argmin(gaps)].seen |= candidate.seen
         elif len(kept) < people and all(
-            own.prominence > _MIN_PROMINENCE * k.prominence for k in kept
+            candidate.prominence > _MIN_PROMINENCE * k.prominence for k in kept
         ):
-            kept.append(own)
+            kept.append(candidate)
     return kept
 
 
 def fill_gaps(tracks: np.ndarray, times_s: np.ndarray, max_gap_s: float) -> None:
     """Interpolate, in place, each joint between sightings that are at most `max_gap_s` apart."""
     for person, joint in np.ndindex(tracks.shape[1:3]):
-        own = tracks[:, person, joint]
-        seen = np.flatnonzero(own[:, 2] > 0)
+        path = tracks[:, person, joint]
+        seen = np.flatnonzero(path[:, 2] > 0)
         for gap in np.flatnonzero((np.diff(seen) > 1) & (np.diff(times_s[seen]) <= max_gap_s)):
             first, last = seen[gap : gap + 2]
-            own[first + 1 : last, :2] = np.linspace(
-                own[first, :2], own[last, :2], last - first + 1
+            path[first + 1 : last, :2] = np.linspace(
+                path[first, :2], path[last, :2], last - first + 1
             )[1:-1]
-            own[first + 1 : last, 2] = FILLED
+            path[first + 1 : last, 2] = FILLED
 
 
 def track(
@@ -111,8 +111,8 @@ def track(
 ) -> np.ndarray:
     """Each frame's (found, 25, 3) -> (frames, people, 25, 3), with the most prominent first."""
     tracks = np.zeros((len(found), people, len(JOINTS), 3), np.float32)
-    for slot, own in enumerate(_most_prominent(_link(found, times_s), people)):
-        for frame, person in own.seen.items():
+    for slot, followed in enumerate(_most_prominent(_link(found, times_s), people)):
+        for frame, person in followed.seen.items():
             seen = person[:, 2] > 0
             tracks[frame, slot, seen] = np.c_[person[seen, :2], person[seen, 2].clip(2 * FILLED, 1)]
     fill_gaps(tracks, times_s, max_gap_s)

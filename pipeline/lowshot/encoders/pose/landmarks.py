@@ -16,7 +16,7 @@ from PIL import Image
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import atomic, cache_root
+from lowshot.base.files import atomic, cache_path, writable_cache_path
 from lowshot.base.hashes import hash_content
 from lowshot.encoders.openvino_runtime import OpenVinoRuntime
 from lowshot.pose.body25 import BLAZEPOSE, reordered
@@ -30,9 +30,10 @@ _SIDE, _POINTS, _BODY_POINTS = 256, 39, 33
 def _weights() -> Path:
     from uv import find_uv_bin
 
-    path = cache_root() / "downloads" / Path(_MEMBER).name
+    path = cache_path("downloads", Path(_MEMBER).name)
     if path.exists() and hash_content(path) == _SHA256:
         return path
+    path = writable_cache_path("downloads", path.name)
     say(f"Downloading BlazePose's weights, which are in the package {_PACKAGE}.")
     with tempfile.TemporaryDirectory() as folder, atomic(path) as partial:
         # Only a data file is read, so one platform's wheel serves all.
