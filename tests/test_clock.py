@@ -101,6 +101,29 @@ def test_a_very_short_recording_gives_one_frame(tmp_path):
     assert streamed(write_timed(tmp_path / "a.mp4", STEADY[:3]), 1) == ([pytest.approx(0.06)], [1])
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.mkv", "libx264"), ("a.ts", "libx264"), ("a.wmv", "wmv2"), ("a.mxf", "mpeg2video")],
+)
+def test_a_cut_recording_is_known_and_read_as_far_as_it_goes(tmp_path, name, codec):
+    path = write_video(tmp_path / name, numbered_frames(300), codec, qmax="3")
+    assert not read_timeline(path).cut
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10 | 1])
+    assert "cut short" in read_timeline(path).cut
+    ticks, numbers = streamed(path, 1)
+    assert 6 < ticks[-1] < 10
+    assert numbers == pytest.approx(np.multiply(ticks, 25), abs=3)
+
+
+def test_packed_b_frames_are_decoded_from_real_keyframes(real_data, monkeypatch):
+    path = real_data / "awkward-real/v_Archery_g05_c02.avi"
+    with av.open(str(path)) as container:
+        expected = [Resizer(32)(frame) for frame in container.decode(video=0)][400:425]
+    sample_clip(path, 1, 32, end_s=1)
+    monkeypatch.setattr(decoding, "_decode_all", None)
+    assert (sample_clip(path, 25, 32, start_s=16, end_s=17).frames == expected).all()
+
+
 def test_a_recording_that_is_replaced_while_it_is_read_is_refused(tmp_path):
     timeline = read_timeline(path := write_timed(tmp_path / "a.ts", STEADY))
     write_timed(path, STEADY, first=50)

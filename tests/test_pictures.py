@@ -31,13 +31,13 @@ def save_stack(path, pages, **options):
         ("png", "u2", 257),
         ("png", "u2", 16),  # a 12-bit camera's
         ("png", "u2", 1),
+        ("pgm", "u2", 257),
         ("tif", ">u2", 257),
         ("tif", "i4", 257),
         ("tif", "f4", 1 / 255),
     ],
 )
-def test_deep_grey_frames_keep_their_brightness(tmp_path, monkeypatch, suffix, dtype, scale):
-    monkeypatch.setattr("lowshot.video.frame_folders.frames_in", sorted)
+def test_deep_grey_frames_keep_their_brightness(tmp_path, suffix, dtype, scale):
     for number, picture in enumerate(greys(dtype, scale)):
         picture.save(tmp_path / f"{number}.{suffix}")
     assert levels(tmp_path) == pytest.approx(LEVELS, abs=1)
@@ -59,8 +59,7 @@ def test_every_page_of_a_stack_is_a_frame(tmp_path, name, dtype, scale, options)
     assert levels(path, 2, start_s=0.08) == pytest.approx(LEVELS[2:], abs=1)
 
 
-def test_stacks_in_a_folder_follow_each_other(tmp_path, monkeypatch):
-    monkeypatch.setattr("lowshot.video.frame_folders.frames_in", sorted)
+def test_stacks_in_a_folder_follow_each_other(tmp_path):
     save_stack(tmp_path / "1.tif", greys("u1"))
     save_stack(tmp_path / "2.tif", greys("u1")[::-1])
     assert levels(tmp_path, 8).tolist() == [*LEVELS, *LEVELS[::-1]]

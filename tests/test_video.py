@@ -66,7 +66,8 @@ def test_center_crop_keeps_the_middle_square(tmp_path):
 
 def test_a_span_outside_the_video_is_refused(files):
     with pytest.raises(
-        UnusableVideoError, match=r"from 20 s to 22 s is outside the video's 12\.00 s"
+        UnusableVideoError,
+        match=r"from 20 s to 22 s is outside the video's 12\.00 s.*not frame numbers",
     ):
         sample_clip(files[0], 4, 32, start_s=20, end_s=22)
 

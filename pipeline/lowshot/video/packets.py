@@ -18,7 +18,7 @@ MAX_PIXELS = 8192 * 8192
 MAX_HOURS = 48
 _MAX_FRAMES = 6_000_000
 # Containers whose header states the duration. For the others FFmpeg estimates it.
-STATES_DURATION = {"mov", "matroska", "avi", "flv"}
+STATES_DURATION = {"mov", "matroska", "avi", "flv", "mxf"}
 
 # Times are in the stream's ticks, and NaN where the file has none. `sound_s` is how much sound is
 # stored before the packet, and `position` its place in the file, or -1.
@@ -42,6 +42,7 @@ class Packets:
     is_longest: bool  # whether no other video stream has more packets
     end_s: float  # of the stream that ends last, by the file's timestamps
     torn: bool  # whether the file ends inside a packet
+    broken: bool  # whether the file turns into nonsense before its end
 
 
 def open_video(path: Path) -> InputContainer:
@@ -86,7 +87,7 @@ def read_packets(path: Path, container: InputContainer) -> Packets:
     streams = _candidates(path, container)
     tables = {stream.index: array("d") for stream in streams}
     sound = next((stream.index for stream in container.streams.audio), None)
-    end_s, sound_s, torn = 0.0, 0.0, False
+    end_s, sound_s, torn, broken = 0.0, 0.0, False, False
     try:
         for packet in container.demux():
             if not packet.size:
@@ -108,7 +109,7 @@ def read_packets(path: Path, container: InputContainer) -> Packets:
     except av.InvalidDataError:  # What a recorder wrote before it stopped is still a video.
         if not any(tables.values()):
             raise
-        torn = True
+        broken = True
 
     counts = {index: len(table) // len(_FIELDS) for index, table in tables.items()}
 
@@ -123,4 +124,5 @@ def read_packets(path: Path, container: InputContainer) -> Packets:
     if stream.codec_context is None:
         raise UnusableVideoError(path, "FFmpeg has no decoder for its video codec")
     is_longest = stream.index == max(counts, key=counts.__getitem__)
-    return Packets(stream, np.frombuffer(tables[stream.index], _RECORD), is_longest, end_s, torn)
+    records = np.frombuffer(tables[stream.index], _RECORD)
+    return Packets(stream, records, is_longest, end_s, torn, broken)

@@ -17,7 +17,9 @@ _ALWAYS_8_BITS = (".jpg", ".jpeg", ".bmp")
 
 def _pictures_changed(clip: Path) -> bool:
     for file in frame_folders.picture_files(clip):
-        if (suffix := file.suffix.lower()) in (".tif", ".tiff") or file == clip:
+        suffix = file.suffix.lower()
+        was_a_frame = suffix in (*_ALWAYS_8_BITS, ".png", ".webp") and file.name[:4] != "flow"
+        if file == clip or not was_a_frame:
             return True
         if suffix not in _ALWAYS_8_BITS:
             with frame_folders.open_picture(clip, file) as image:
@@ -34,7 +36,7 @@ def needed_revision(path: Path, *, is_span: bool) -> int:
         else:
             timeline = read_timeline(path)
             changed = not timeline.is_plain or timeline.is_hdr
-            changed |= is_span and timeline.has_held_frames
+            changed |= timeline.has_held_frames if is_span else timeline.lacks_frames
     except (UnusableVideoError, av.InvalidDataError):
         changed = True
     return 2 if changed else 1

@@ -91,7 +91,8 @@ def chosen_frames(
     if first == stop and first > 0 and bounds[0] < length_s:
         first -= 1  # The span lies within one frame's time on screen.
     if stop <= first or (end_s or 0.0) > length_s + _SPAN_OVERRUN_S:
-        raise UnusableVideoError(path, f"{span} is outside the video's {length_s:.2f} s")
+        unit = "spans are in seconds, not frame numbers"
+        raise UnusableVideoError(path, f"{span} is outside the video's {length_s:.2f} s; {unit}")
     wanted = (stop - first) * min(frame_s * min_rate, 1.0)
     count *= min(int(np.ceil(wanted / count)) | 1, _MAX_MULTIPLE)
 
@@ -152,7 +153,7 @@ def sample_clip(
             times_s = borders_s[indices]
         else:
             timeline = read_timeline(path)
-            if timeline.cut and (end_s or np.inf) > timeline.length_s - _SPAN_OVERRUN_S:
+            if timeline.lacks_frames and (end_s or np.inf) > timeline.length_s - _SPAN_OVERRUN_S:
                 raise UnusableVideoError(path, timeline.cut)
             pictures, times_s = decode_chosen(
                 path,

@@ -25,6 +25,7 @@ _PACKET_PER_FRAME = {
 # An MPEG-4 packet this small only says "not coded", and the decoder gives no frame for it.
 _PLACEHOLDER_BYTES = 8
 _CUT_TOLERANCE_S = 0.25
+_TS_PACKET_BYTES = (188, 192, 204)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Timeline:
     stores_order: bool  # False if the file does not say in which order its frames are shown
     reliable: bool  # whether the decoder is expected to give exactly the shown packets
     cut: str  # why the file is held to be incomplete, or ""
+    lacks_frames: bool  # whether it is known to, and does not just stop abruptly
     is_plain: bool  # whether the times are just the longest stream's, from its first frame
     is_hdr: bool
 
@@ -84,7 +86,10 @@ def _timeline(container: InputContainer, packets: Packets) -> Timeline:
     may_jump = bool(container.format.flags & Flags.ts_discont.value)
     jumps = clock.jumps(decoded_s, table["sound_s"], may_jump_ahead=may_jump)
     clock_s = clock.joined(stored_s, jumps)
-    keyframes, visible = np.flatnonzero(table["is_key"]), np.flatnonzero(table["hidden"] == 0)
+    codec = stream.codec_context.codec.canonical_name
+    is_placeholder = (table["size"] <= _PLACEHOLDER_BYTES) & (codec == "mpeg4")
+    keyframes = np.flatnonzero((table["is_key"] > 0) & ~is_placeholder)
+    visible = np.flatnonzero(table["hidden"] == 0)
     shown = visible[np.argsort(clock_s[visible], kind="stable")]
 
     start_s = (container.start_time or 0) / av.time_base
@@ -105,9 +110,9 @@ def _timeline(container: InputContainer, packets: Packets) -> Timeline:
     if not len(jumps) and np.diff(times_s).max(initial=0) > max(HELD_S, 4 * frame_s):
         last_s = packets.end_s - start_s - times_s[-1]  # It may be still up to the sound's end.
     starts_whole = len(keyframes) > 0 and keyframes[0] == 0 and clock_s[0] == clock_s.min()
-    codec = stream.codec_context.codec.canonical_name
     by_position = container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value)
     is_steady = np.abs(times_s - np.arange(len(shown)) * nominal_s).max() < clock.CODEC_DELAY_S
+    missing = _missing_end(container, packets, frame_s)
     return Timeline(
         stream=stream.index,
         clock_s=clock_s,
@@ -126,9 +131,10 @@ def _timeline(container: InputContainer, packets: Packets) -> Timeline:
             and distinct
             and starts_whole
             and set(np.flatnonzero(np.diff(decoded_s) < 0) + 1) <= set(jumps)
-            and not (codec == "mpeg4" and table["size"].min() <= _PLACEHOLDER_BYTES)
+            and not is_placeholder.any()
         ),
-        cut=_cut(container, packets, frame_s),
+        cut=missing or _abrupt_end(container),
+        lacks_frames=bool(missing),
         is_plain=bool(
             packets.is_longest
             and starts_whole
@@ -139,9 +145,21 @@ def _timeline(container: InputContainer, packets: Packets) -> Timeline:
     )
 
 
-def _cut(container: InputContainer, packets: Packets, frame_s: float) -> str:
+def _abrupt_end(container: InputContainer) -> str:
+    """For the formats in which a recorder that stops leaves no other sign."""
+    kind = format_name(container)
+    if kind == "mpegts" and all(container.size % size for size in _TS_PACKET_BYTES):
+        return "the file is cut short: it ends inside a packet"
+    if kind == "asf" and not container.duration:  # FFmpeg drops it if the file's size is off.
+        return "the file may be cut short: its header does not give its length"
+    return ""
+
+
+def _missing_end(container: InputContainer, packets: Packets, frame_s: float) -> str:
     """An interrupted download decodes without complaint, so compare its end with its header."""
     stream, kind = packets.stream, format_name(container)
+    if packets.broken:
+        return "the file is cut short: its end is not video"
     if kind not in STATES_DURATION:
         return ""
     stated_s = (container.duration or 0) / av.time_base
