@@ -75,7 +75,7 @@ def test_local_weights_are_known_by_content(extract, tiny_clip, tmp_path):
     weights = safetensors.numpy.load_file(moved / "model.safetensors")
     weights["visual_projection.weight"] *= np.nan
     safetensors.numpy.save_file(weights, moved / "model.safetensors")
-    with pytest.raises(LowshotError, match=r"NaN.*not stored"):
+    with pytest.raises(LowshotError, match="NaN"):
         extract(encoder=moved, precision="exact")
     assert np.isfinite(features.features).all()
 

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError, first_line
-from lowshot.base.files import cache_root
+from lowshot.base.files import cache_path, share
 from lowshot.base.hashes import hash_content, hash_value
 
 RETRY_WAITS_S = (0.0, 1.0, 4.0, 15.0)
@@ -123,7 +123,7 @@ class Stream(io.RawIOBase):
 def _alone(path: Path) -> Iterator[None]:
     """Two runs that appended to one partial file would spoil it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with FileLock(path.with_name(f".{path.name}.lock"), mode=0o666):
         yield
 
 
@@ -149,9 +149,10 @@ def fetch(url: str, path: Path, sha256: str | None = None, *, copies: float = 1)
                 f"{mirrored(url)} has the SHA-256 {found}, not the expected {sha256}. It was "
                 "deleted; run again. If the host has changed the file, see download.sha256."
             )
+        share(part)
         return part.rename(path)
 
 
 def fetch_cached(url: str, sha256: str | None = None) -> Path:
-    folder = cache_root() / "downloads" / hash_value(mirrored(url))[:16]
-    return fetch(url, folder / url.rpartition("/")[2], sha256)
+    path = cache_path("downloads", hash_value(mirrored(url))[:16], url.rpartition("/")[2])
+    return fetch(url, path, sha256)

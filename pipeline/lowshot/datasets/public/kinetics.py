@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import cache_root, read_text, write_text
+from lowshot.base.files import cache_path, read_text, write_text
 from lowshot.base.hashes import hash_value
 from lowshot.base.sheets import read_sheet
 from lowshot.base.threads import ordered_map
@@ -72,7 +72,7 @@ class _Search:
     def _records(self, url: str) -> tuple[Path, Path]:
         """The first names this selection's clips in the tarball, and stays with the videos. The
         second names all its clips, and serves every workspace that uses the cache."""
-        index = cache_root() / "downloads" / "kinetics-contents" / hash_value(mirrored(url))[:16]
+        index = cache_path("downloads", "kinetics-contents", hash_value(mirrored(url))[:16])
         return self.logs / hash_value(url)[:16], index
 
     def wanted_from(self, url: str) -> set[str]:
