@@ -1,19 +1,17 @@
 import csv
 import shutil
+import sys
 
 import av
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import lowshot
-from clips import write_coloured, write_video
+from clips import write_coloured
 from lowshot import LowshotError
-from lowshot.extraction import recording
-from lowshot.labelling.calibration import ExampleJudge
-from lowshot.labelling.events import likeliest_path
-from lowshot.labelling.labeller import Examples
+from lowshot.extraction import kept
+from lowshot.labelling.results import load_record
+from lowshot.labelling.teaching import class_names, opened
 from shell import run
 
 HUES = {"=SUM(A1)": 0.0, "<b>é": 0.33, "other": 0.66}
@@ -44,6 +42,7 @@ def test_label_writes_text_as_text_and_its_labeller_can_be_reused(footage, tiny_
         cwd=footage,
     ).stderr
     assert "balanced accuracy on the 10 examples: 100% (chance is 50%)" in said
+    assert "interval is 72% to 100%" in said  # Wilson's, for 10 of 10
     assert "About 5% of footage" in said
     header, *rows = csv.reader(
         (written := (footage / "labels.csv").read_text("utf-8-sig")).splitlines()
@@ -51,7 +50,7 @@ def test_label_writes_text_as_text_and_its_labeller_can_be_reused(footage, tiny_
     assert header[:4] == ["clip", "label", "confidence", "review"]
     assert [row[1] for row in rows] == ["'=SUM(A1)", "<b>é", "none", ""]
     assert [row[3] for row in rows] == ["yes" if float(row[2]) < 0.8 else "no" for row in rows]
-    assert rows[3][-1] == "the file is empty"
+    assert rows[3][-2:] == ["the file is empty", "new/3.mp4"]
     page = (footage / "page.html").read_text()
     assert "<b>" not in page
     assert page.index("<td>3.mp4") < page.index("Confident") < page.index("<td>0.mp4")
@@ -59,9 +58,10 @@ def test_label_writes_text_as_text_and_its_labeller_can_be_reused(footage, tiny_
     shutil.rmtree(footage / "examples")
     run(*common, "--labeller", "saved.labeller", cwd=footage)
     assert (footage / "labels.csv").read_text("utf-8-sig") == written
-    assert (
-        "unusable" in run(*common[:5], "--labeller", "saved.labeller", cwd=footage, ok=False).stderr
-    )
+    with pytest.raises(LowshotError, match="unusable"):
+        lowshot.label(
+            footage / "new", labeller=footage / "saved.labeller", out=footage / "labels.csv"
+        )
     assert (footage / "labels.csv").read_text("utf-8-sig") == written
 
 
@@ -77,6 +77,17 @@ def test_bad_input_is_named(footage, tiny_clip):
         ({"examples": footage / "new"}, "have no class"),
         ({"labeller": footage / "new/0.mp4"}, "is damaged"),
         ({"examples": examples, "out": footage / "new/0.mp4"}, r"is no \.csv file"),
+        ({"examples": examples, "out": footage / "x.xlsx"}, r"cannot write a \.xlsx file"),
+        ({"examples": examples, "html": footage / "x.csv"}, r"cannot write a \.csv file"),
+        ({"examples": examples, "save": footage / "x.json"}, r"cannot write a \.json file"),
+        ({"examples": examples, "options": {"nothing": 1}}, "unknown key 'nothing'"),
+        ({"examples": 5}, "`examples` must be a path, an array of frames"),
+        ({"examples": {"a": [np.zeros((4, 8, 8, 3))]}}, "must be uint8 RGB"),
+        ({"examples": examples, "out": 5}, "`out` must be a path"),
+        ({"examples": examples, "method": 5}, "the method must be"),
+        ({"classes": 5}, "classes"),
+        ({"classes": ["a", None]}, "classes"),
+        ({"labeller": 5}, "`labeller` must be a path"),
     ]:
         with pytest.raises(LowshotError, match=message):
             label(**options)
@@ -91,7 +102,7 @@ def test_one_class_one_example_or_names_alone(footage, tiny_clip):
 
     for result in (label(classes="a, b"), label(classes=["a"])):
         assert all(row.review for row in result)
-        assert "class names alone" in result.notes[0]
+        assert "class names alone" in result.notes[1]
     both = label(examples=footage / "examples", classes="<b>é, more")
     assert (both.labeller.classes, both[1].label) == (["<b>é", "=SUM(A1)", "more"], "<b>é")
 
@@ -102,11 +113,9 @@ def test_one_class_one_example_or_names_alone(footage, tiny_clip):
         "none",
     ]
     (footage / "examples/None").rename(footage / "green")
-    assert [row.label for row in label(examples=footage / "examples")] == [
-        "=SUM(A1)",
-        "none",
-        "none",
-    ]
+    alone = label(examples=footage / "examples")
+    assert alone[0].label == "=SUM(A1)"
+    assert [(row.review, row.note) for row in alone][1:] == [(True, "unlike every example")] * 2
 
     (footage / "green").rename(footage / "examples/green")
     for path in footage.glob("examples/*/[1-4].mp4"):
@@ -114,89 +123,111 @@ def test_one_class_one_example_or_names_alone(footage, tiny_clip):
     result = label(examples=footage / "examples")
     assert [(row.label, row.review) for row in result][:2] == [("=SUM(A1)", True), ("green", True)]
     assert "one example a class" in result.notes[0]
+    assert result[2].label == "none"
+    assert label(examples=footage / "examples", false_rejections=0)[2].label != "none"
 
 
-def made_up(rng, count, signal):
-    """Three classes. Each pair of clips has one source, which shows in their frames."""
-    labels, groups = np.arange(count) // 2 % 3, np.arange(count) // 2
-    scenes = 1 + signal * np.eye(3, 24)[labels] + 0.5 * rng.normal(size=(count // 2, 24))[groups]
-    frames = scenes[:, None] + 0.1 * rng.normal(size=(count, 8, 24))
-    return Examples(frames.astype("f2"), np.zeros((count, 8)), labels, groups)
+@pytest.mark.parametrize("between", ["\uff0c", "\u3001", "\uff1b", ";", "\n", " | ", "\u060c "])
+def test_class_names_are_parted_as_people_type_them(between):
+    assert class_names(f"射箭{between}婴儿爬行{between}") == ["射箭", "婴儿爬行"]
+    assert class_names([f"a{between}b"]) == [f"a{between}b"]
 
 
-def test_shared_sources_do_not_hide_that_examples_are_at_chance():
-    trusts = [
-        ExampleJudge(made_up(np.random.default_rng(n), 30, 0), None, 0.07).trust for n in range(20)
-    ]
-    assert np.mean([trust.near_chance for trust in trusts]) >= 0.8
-    assert abs(np.mean([trust.balanced_accuracy for trust in trusts]) - 33) < 10
-
-
-def test_confidences_and_false_rejections_hold_on_new_clips():
-    found = []
-    for rng in map(np.random.default_rng, range(30)):
-        new = made_up(rng, 120, 1.3)
-        shares, fits = ExampleJudge(made_up(rng, 36, 1.3), None, 0.1)(new.frames)
-        found.append(
-            [
-                (shares.argmax(1) == new.label).mean(),
-                shares.max(1).mean(),
-                (fits[range(120), new.label] < 0.5).mean(),
-            ]
-        )
-    accuracy, confidence, rejected = np.mean(found, 0)
-    assert 0.6 < accuracy < 0.95
-    assert confidence == pytest.approx(accuracy, abs=0.07)
-    assert rejected == pytest.approx(0.1, abs=0.04)
-
-
-@given(st.integers(0, 999), st.floats(0, 3))
-def test_the_path_is_the_best_of_all(seed, cost):
-    scores = np.random.default_rng(seed).normal(size=(5, 3))
-
-    def merit(path):
-        return scores[range(5), path].sum() - cost * np.count_nonzero(np.diff(path))
-
-    assert merit(likeliest_path(scores, cost)) == pytest.approx(
-        max(map(merit, np.ndindex(*[3] * 5)))
+def test_descriptions_are_used_and_the_wording_is_shown(footage, tiny_clip):
+    (file := footage / "d.csv").write_text(
+        "label,description\ncatch,Hands close.\nrun,Fast legs.\n"
     )
+    result = lowshot.label(
+        footage / "new", classes="catch, run", descriptions=file, encoder=tiny_clip
+    )
+    assert "catching" in result.notes[0]
+    assert "Fast legs." in result.labeller.wordings["run"]
 
 
-@pytest.mark.parametrize("last", [1, 3])
-def test_find_gives_start_and_end_and_encodes_each_frame_once(
-    footage, tiny_clip, monkeypatch, last
+HEAD = """
+import numpy as np
+from lowshot.heads.base import Head
+from lowshot.heads.similarity import Cosines
+
+batches = []
+
+
+class Together(Head):
+    transductive = True
+
+    def scorer(self, inputs, weights, *, zero_shot):
+        def score(episodes):
+            batches.append(episodes.query.shape[1])
+            return Cosines(inputs.visual).to_prototypes(episodes)
+
+        return score
+"""
+
+
+def test_a_head_of_ones_own_gets_all_clips_and_is_never_imported_unasked(
+    footage, tiny_clip, monkeypatch
 ):
-    frames = []
-    for number, count in ((2, 2), (0, 3), (2, 2), (1, last)):  # 0.8 s a clip, shown 5x slower
-        with av.open(footage / f"new/{number}.mp4") as container:
-            frames += [frame.to_ndarray(format="rgb24") for frame in container.decode()] * count
-    video, encoded, real = (
-        write_video(footage / "long.mp4", frames, rate=5),
-        [],
-        recording.open_runtime,
-    )
+    (footage / "own_head.py").write_text(HEAD)
+    monkeypatch.syspath_prepend(footage)
+    monkeypatch.setattr("lowshot.labelling.clips.DECODED_AT_ONCE", 2)
+    method, saved = "own_head:Together", footage / "own.labeller"
+    rows = lowshot.label(
+        footage / "new", examples=footage / "examples", encoder=tiny_clip, method=method, save=saved
+    ).rows
+    assert [row.label for row in rows] == ["=SUM(A1)", "<b>é", "none"]
+    assert sys.modules.pop("own_head").batches[-1] == 3
 
-    def counting(*arguments):
-        runtime = real(*arguments)
-        encode = runtime.encode
-        runtime.encode = lambda frames: encode(encoded.append(1) or frame for frame in frames)
-        return runtime
+    with pytest.raises(LowshotError, match="give --method own_head:Together too"):
+        lowshot.label(footage / "new", labeller=saved)
+    assert "own_head" not in sys.modules
+    assert lowshot.label(footage / "new", labeller=saved, method=method).rows == rows
+    del sys.modules["own_head"]
 
-    monkeypatch.setattr(recording, "open_runtime", counting)
-    options = {
-        "examples": footage / "examples",
-        "encoder": tiny_clip,
-        "out": footage / "events.csv",
-        "html": footage / "page.html",
+
+def test_outputs_are_examples_and_a_checked_row_stands(footage, tiny_clip):
+    out, options = footage / "out/labels.csv", {"encoder": tiny_clip}
+    first = lowshot.label(footage / "new", examples=footage / "examples", out=out, **options)
+    assert opened(load_record(out).labeller_path).classes == first.labeller.classes
+    (checked := footage / "checked.csv").write_text("path,label\nnew/0.mp4,<b>é\n")
+    again = lowshot.label(footage / "new", examples=[footage / "examples", out, checked], **options)
+    assert [(row.label, row.review) for row in again] == [
+        ("<b>é", False),
+        ("<b>é", False),
+        ("none", False),
+    ]
+    assert again.labeller.classes == ["<b>é", "=SUM(A1)", "none"]
+
+
+def test_lists_and_frames_in_memory_share_one_loaded_model(footage, tiny_clip, monkeypatch):
+    def frames_of(path):
+        with av.open(path) as container:
+            return np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode()])
+
+    opens, real = [], kept.open_runtime
+    monkeypatch.setattr(kept, "_kept", {})
+    monkeypatch.setattr(kept, "open_runtime", lambda *given: opens.append(1) or real(*given))
+    examples = {
+        "red": sorted(footage.glob("examples/=*/*")),
+        "green": [frames_of(path) for path in sorted(footage.glob("examples/<*/*"))],
     }
-    events = lowshot.find(video, **options).rows
-    assert [event.label for event in events] == ["=SUM(A1)", "<b>é"]
-    np.testing.assert_allclose(
-        [(e.start_s, e.end_s) for e in events], [(8, 20), (28, 28 + 4 * last)], atol=1.5
-    )
-    assert (
-        (footage / "events.csv").read_text("utf-8-sig").startswith("label,start_s,end_s,confidence")
-    )
-    assert (footage / "page.html").read_text().count("<img") == 2
-    assert lowshot.find(video, **options).rows == events
-    assert len(encoded) == 1.5 * (28 + 4 * last)
+    paths = [footage / "new/1.mp4", str(footage / "new/0.mp4")]
+    first = lowshot.label(paths, examples=examples, encoder=tiny_clip)
+    assert [row.label for row in first] == ["green", "red"]
+    (row,) = lowshot.label(frames_of(paths[1]), labeller=first.labeller)
+    assert (row.label, row.path, len(opens)) == ("red", "", 1)
+
+
+def test_clear_clips_get_few_frames_and_no_frame_is_encoded_twice(footage, tiny_clip, capsys):
+    taught = lowshot.label(footage / "examples", examples=footage / "examples", encoder=tiny_clip)
+
+    def label(**options):
+        capsys.readouterr()
+        rows = lowshot.label(footage / "new", labeller=taught.labeller, **options).rows
+        said = capsys.readouterr().err.partition(": encoded ")[2]
+        return rows, int(said.split()[0]) if said else 0
+
+    (quick, few), (whole, rest) = label(), label(all_frames=True)
+    assert few <= 3 * 8
+    assert few + rest == 3 * 16
+    assert [row.label for row in quick] == [row.label for row in whole]
+    assert label() == (quick, 0)  # The frames that the cache now has change nothing.

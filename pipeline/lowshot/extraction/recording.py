@@ -1,105 +1,109 @@
-"""A long recording's features, frame by frame and in bounded memory.
+"""A recording as blocks of 30 s, each known by the packets that it is decoded from.
 
-They are cached in rows of a fixed number of frames. The last row is padded, with NaN for times,
-and so marks the recording as complete.
+So a file that has grown, or was copied or renamed, keeps the cached features of its earlier blocks.
 """
 
-from collections import deque
-from collections.abc import Iterator
-from itertools import count
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import av
 import numpy as np
 
-from lowshot.base.console import progress, say
-from lowshot.base.errors import LowshotError
-from lowshot.base.hashes import remembered_hash, stamp
-from lowshot.base.threads import batched
+from lowshot.base.files import read_memo, write_memo
+from lowshot.base.hashes import hash_value, stamp
+from lowshot.base.isolation import CrashError, isolated
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
-from lowshot.encoders.runtime import open_runtime
-from lowshot.extraction.loop import checked_row
-from lowshot.store.cache import Cache
-from lowshot.store.feature_file import Row
-from lowshot.video.pictures import Resizer
-from lowshot.video.revisions import needed_revision
+from lowshot.extraction.reading import patience_s
+from lowshot.extraction.scanning import BLOCK_S, SCAN_VERSION
+from lowshot.video import SAMPLER_REVISION
+from lowshot.video.seeking import keyframes_before
 from lowshot.video.stream import stream_frames
 from lowshot.video.timeline import Timeline, UnusableVideoError, read_timeline
 
-_ROW = 16
+R = TypeVar("R")
 
 
+@dataclass(frozen=True)
 class Recording:
-    def __init__(self, path: Path) -> None:
-        if not path.is_file():
-            raise LowshotError(f"{path} is no file. Name one recording.")
-        self._stamp = stamp(path)
-        try:
-            self.timeline: Timeline = read_timeline(path)
-        except av.FFmpegError:
-            raise UnusableVideoError(path, "the file is not a video, or is cut short") from None
-        self.path, self.length_s, self.notes = path, self.timeline.length_s, list[str]()
-        if self.timeline.cut:  # Its missing part must not pass for one without events.
-            self.notes.append(f"{path.name} is searched as far as it goes: {self.timeline.cut}.")
-            say(self.notes[-1])
+    path: Path
+    length_s: float
+    digests: list[str]  # of each block
+    cut: str = ""  # why the file is held to be incomplete
+    start_s: float = 0.0  # A list may name a part of it.
+    end_s: float = np.inf
 
-    def _part(self, sha256: str, number: int) -> Clip:
-        return Clip(self.path.name, "", "", float(number), number + 1.0, sha256)
+    @property
+    def stop_s(self) -> float:
+        return min(self.end_s, self.length_s)
 
-    def _encode(self, cache: Cache, weights: Weights, sha256: str, first: int) -> Iterator[Row]:
-        recipe = cache.recipe
-        runtime, times = open_runtime(weights, recipe["precision"]), deque[float]()
-        resize = Resizer(runtime.size, "center" if recipe["crop"] == "center" else "square")
+    @property
+    def blocks(self) -> range:
+        return range(int(self.start_s // BLOCK_S), int(np.ceil(self.stop_s / BLOCK_S)))
 
-        def frames() -> Iterator[np.ndarray]:
-            for number, (time_s, frame, aspect) in enumerate(
-                stream_frames(self.path, self.timeline, recipe["rate"])
-            ):
-                if number >= first * _ROW:
-                    times.append(time_s)
-                    yield resize(frame, aspect)
+    @property
+    def searched_s(self) -> float:
+        return self.stop_s - self.start_s
 
-        with cache.writer() as add, progress(self.path.name, round(self.length_s), "s") as advance:
-            parts, done_s, vectors = batched(runtime.encode(frames()), _ROW), 0, list[np.ndarray]()
-            for number in count(first):
-                own = next(parts, [])
-                if not (own or vectors):  # The cache lacked only the mark of the end.
-                    vectors = list(cache.values([self._part(sha256, number - 1)])[0])
-                vectors, lacking = own or vectors[-1:], _ROW - len(own)
-                stamps = np.array([times.popleft() for _ in own] + [np.nan] * lacking)
-                row = checked_row(
-                    [*vectors, *vectors[-1:] * _ROW][:_ROW],
-                    stamps,
-                    runtime,
-                    self.path.name,
-                )
-                if stamp(self.path) != self._stamp:  # The row may not be of the hashed bytes.
-                    raise LowshotError(f"{self.path} changed during the run. Run it again.")
-                add(self._part(sha256, number), row)
-                yield row
-                if lacking:
-                    return
-                advance(int(stamps[-1]) - done_s)
-                done_s = int(stamps[-1])
+    def block(self, number: int) -> Clip:
+        """Its key in a cache."""
+        return Clip(f"{self.path.name}#{number}", "", sha256=self.digests[number])
 
-    def _rows(self, cache: Cache, weights: Weights) -> Iterator[Row]:
-        sha256 = remembered_hash(self.path)
-        for number in count():
-            if (row := cache.get(self._part(sha256, number))) is None:
-                yield from self._encode(cache, weights, sha256, number)
-                return
-            yield row
-            if np.isnan(row.timestamps_s[-1]):
-                return
 
-    def features(
-        self, recipe: dict[str, Any], weights: Weights, rate: float
-    ) -> Iterator[tuple[float, np.ndarray]]:
-        """Each taken frame's time and vector. `recipe` is that of the clips it is compared with."""
-        revision = needed_revision(self.path, is_span=True)
-        recipe = recipe | {"frames": _ROW, "rate": rate} | ({"clock": 2} if revision > 1 else {})
-        for row in self._rows(Cache(recipe), weights):
-            real = ~np.isnan(row.timestamps_s)
-            yield from zip(row.timestamps_s[real].tolist(), row.features[real], strict=True)
+def decoded_apart(path: Path, call: Callable[[], R]) -> R:
+    """In another process, so that a file on which the decoder crashes costs only that file."""
+    try:
+        return isolated(call, patience_s(path))
+    except av.InvalidDataError:
+        cause = "the file is not a video, or is cut short before its index"
+    except (av.FFmpegError, OSError) as error:
+        cause = f"the file cannot be read ({error.strerror})"
+    except CrashError as error:
+        cause = f"the decoder {'hung' if error.hung else 'crashed'}"
+    raise UnusableVideoError(path, cause)
+
+
+def _header(path: Path, timeline: Timeline) -> list[object]:
+    """What decides the pixels, beside the packets."""
+    for _, frame, aspect in stream_frames(path, timeline, 1 / timeline.frame_s):
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        colours = [int(frame.colorspace), int(frame.color_range), int(frame.color_trc)]
+        return [frame.width, frame.height, aspect, colours, matrix and bytes(matrix).hex()]
+    raise UnusableVideoError(path, "the file is damaged: none of its frames decodes")
+
+
+def indexed(path: Path) -> tuple[Recording, Timeline]:
+    timeline = read_timeline(path)
+    header, clock_s = _header(path, timeline), timeline.clock_s
+    # In decoding order, a block needs the packets from a keyframe before it to its last frame.
+    shown_from_s, digests = np.fmin.accumulate(clock_s[::-1])[::-1], []
+    for start_s in range(0, int(np.ceil(timeline.length_s)), BLOCK_S):
+        earlier = max(int(np.searchsorted(timeline.times_s, start_s - 1 / 6)) - 2, 0)
+        first = keyframes_before(timeline, timeline.shown[[earlier]])[0] if earlier else 0
+        packets = slice(first, np.searchsorted(shown_from_s, start_s + BLOCK_S))
+        content = timeline.crc32[packets].tobytes() + clock_s[packets].round(4).tobytes()
+        end_s = round(min(timeline.length_s, start_s + BLOCK_S), 3)
+        digests.append(hash_value([header, start_s, end_s, hashlib.sha256(content).hexdigest()]))
+    return Recording(path, float(timeline.length_s), digests, timeline.cut), timeline
+
+
+def _only_indexed(path: Path) -> Recording:
+    return indexed(path)[0]
+
+
+def open_recording(path: Path) -> Recording:
+    """An unchanged file is not read again. Raises `UnusableVideoError`."""
+    if not path.is_file():
+        cause = "it is a folder of frames" if path.exists() else "the file is missing"
+        raise UnusableVideoError(path, cause)
+    memo = "recordings", f"{hash_value(str(path.resolve()))[:32]}.json"
+    now = [stamp(path), SCAN_VERSION, SAMPLER_REVISION]
+    if (known := read_memo(*memo)).get("stamp") == now:
+        return Recording(path, known["length_s"], known["digests"], known["cut"])
+    found = decoded_apart(path, partial(_only_indexed, path))
+    about = {"length_s": found.length_s, "digests": found.digests, "cut": found.cut}
+    write_memo({"stamp": now, **about}, *memo)
+    return found

@@ -1,155 +1,282 @@
 """`lowshot.label` and `lowshot.find`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
+from typing import Any, Literal
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import check_out
-from lowshot.base.schema import Positive, Share, parse
-from lowshot.datasets.sources import read_source, root_of
+from lowshot.base.schema import parse
 from lowshot.encoders.catalog import Weights
-from lowshot.encoders.recipe import visual_recipe, weights_of
 from lowshot.encoders.weights import resolve
+from lowshot.extraction.archive import Archive, check_reads_recordings
 from lowshot.extraction.params import VisualParams
-from lowshot.extraction.recording import Recording
-from lowshot.labelling.clips import LabelledClip, label_clips
-from lowshot.labelling.events import Event, find_events, judge_for_windows
-from lowshot.labelling.judge import Judge
-from lowshot.labelling.labeller import Labeller, load_labeller
-from lowshot.labelling.results import Result, write_rows
-from lowshot.labelling.teaching import teach
+from lowshot.extraction.scanning import Scan
+from lowshot.heads.lookup import Method
+from lowshot.labelling.arguments import checked, checked_outs, region_of
+from lowshot.labelling.clips import ClipLabeller, unfamiliar_notes
+from lowshot.labelling.events import Finder
+from lowshot.labelling.finding import against_truth, find_in, read_truth, trust_notes
+from lowshot.labelling.labeller import Labeller
+from lowshot.labelling.results import (
+    Event,
+    LabelledClip,
+    Record,
+    Result,
+    keep_labeller,
+    path_from,
+    save_record,
+    write_rows,
+    write_scores,
+)
+from lowshot.labelling.sources import HERE, Sources, Videos, Where, as_path, open_sources
+from lowshot.labelling.teaching import opened, teach, weights_for, with_method, wording_notes
+from lowshot.labelling.windows import event_shapes
 
-_Rate = Annotated[Share, Field(lt=0.5)]
-Where = str | Path | None
+FALSE_REJECTIONS = 0.05
+Examples = Videos | Mapping[str, Videos]
 
 
-def _check_outs(inputs: Sequence[object], **outs: Where) -> None:
-    suffixes = {"out": (".csv",), "html": (".html", ".htm"), "save": (".safetensors", ".labeller")}
-    taken = [Path(own).resolve() for own in inputs if isinstance(own, str | Path)]
-    for name, out in outs.items():
-        if out is not None:
-            if Path(out).resolve() in taken:
-                raise LowshotError(
-                    f"--{name} names {out}, which this run also reads or writes. Choose another "
-                    "name."
-                )
-            check_out(Path(out), suffixes[name])
-            taken.append(Path(out).resolve())
+@dataclass(frozen=True)
+class _Teaching:
+    """The arguments that make or open a labeller."""
 
+    examples: Examples | None
+    classes: str | Sequence[str] | None
+    descriptions: Where | None
+    labeller: Labeller | Where | None
+    method: Method | None
+    options: Mapping[str, Any] | None
+    flow: bool
+    encoder: Where | None
+    precision: str
+    group_pattern: str | None
 
-def _labeller(
-    examples: Where,
-    classes: str | Sequence[str] | None,
-    saved: Labeller | Where,
-    encoder: Where,
-    precision: str,
-    group_pattern: str | None,
-) -> tuple[Labeller, Weights]:
-    if (saved is None) == (examples is None and classes is None):
-        raise LowshotError("give --examples, --classes or both; or else a saved --labeller.")
-    if saved is None:
-        params = parse(VisualParams, {"model": str(encoder or "siglip2"), "precision": precision})
-        weights = resolve(params.model, "visual")
+    def made(self, sources: Sources, *, for_recordings: bool) -> tuple[Labeller, Weights]:
+        classes, options = checked("classes", self.classes), checked("options", self.options)
+        encoder = self.encoder if self.encoder is None else str(as_path(self.encoder, "encoder"))
+        if (self.labeller is None) == (self.examples is None and classes is None):
+            raise LowshotError("give --examples, --classes or both; or else a saved --labeller.")
+        if self.labeller is not None:
+            labeller = self._saved(self.labeller, options)
+            return labeller, weights_for(labeller, encoder)
+        params = parse(VisualParams, {"model": encoder or "siglip2", "precision": self.precision})
+        weights, pattern = (
+            resolve(params.model, "visual"),
+            checked("group_pattern", self.group_pattern),
+        )
+        if for_recordings:
+            check_reads_recordings(weights)
+        descriptions = self.descriptions
         return teach(
-            Path(examples) if examples else None, classes, weights, params, group_pattern
+            [] if self.examples is None else sources.examples(self.examples, pattern),
+            classes,
+            weights,
+            params,
+            descriptions=None
+            if descriptions is None
+            else str(as_path(descriptions, "descriptions")),
+            method=self.method,
+            options=options,
+            flow=checked("flow", self.flow),
+            trim=for_recordings,
         ), weights
-    labeller = saved if isinstance(saved, Labeller) else load_labeller(saved)
-    own, recipe = weights_of(labeller.recipe), labeller.recipe
-    assert own is not None
-    weights = resolve(str(encoder), "visual") if encoder else own
-    if weights.revision != own.revision:
-        raise LowshotError(f"the labeller was made with {own.model}, not with {weights.model}.")
-    now = visual_recipe(weights, recipe["frames"], recipe["crop"], recipe["precision"])
-    if any(now[key] != recipe[key] for key in ("version", "sampler_version")):
-        say("Warning: the labeller's features are from another release. Make it again if you can.")
-    return labeller, weights
+
+    def _saved(self, saved: Labeller | Where, options: dict[str, Any] | None) -> Labeller:
+        if self.descriptions is not None:
+            raise LowshotError("a saved labeller has its classes' text. Leave out --descriptions.")
+        if isinstance(saved, Labeller):
+            labeller = with_method(saved, self.method)
+        else:
+            labeller = opened(as_path(saved, "labeller"), self.method)
+        if not checked("flow", self.flow) and labeller.examples:
+            labeller = replace(
+                labeller, examples=replace(labeller.examples, flow=None), flow_recipe=None
+            )
+        return replace(labeller, options=labeller.options | (options or {}))
+
+
+def _told(notes: list[str]) -> list[str]:
+    if notes:
+        say("\n".join(notes))
+    return notes
 
 
 def label(
-    videos: str | Path,
+    videos: Videos,
     *,
-    examples: Where = None,
+    examples: Examples | None = None,
     classes: str | Sequence[str] | None = None,
-    labeller: Labeller | Where = None,
-    out: Where = None,
-    html: Where = None,
-    save: Where = None,
-    encoder: Where = None,
+    descriptions: Where | None = None,
+    labeller: Labeller | Where | None = None,
+    out: Where | None = None,
+    html: Where | None = None,
+    save: Where | None = None,
+    method: Method | None = None,
+    options: Mapping[str, Any] | None = None,
+    flow: bool = True,
+    encoder: Where | None = None,
     precision: str = "fast",
-    false_rejections: float = 0.05,
+    false_rejections: float = FALSE_REJECTIONS,
     group_pattern: str | None = None,
     max_skipped: float = 0.05,
+    all_frames: bool = False,
+    fps: float = 25.0,
 ) -> Result[LabelledClip]:
-    """Give each clip of a folder, a CSV list or one video a class, or "none".
+    """Give each clip a class, or "none".
 
-    `examples` is a folder with a subfolder for each class, `classes` their names, and `labeller`
-    one that was saved or returned before. `false_rejections` is the share of true clips that may
-    be called "none". `out` is a CSV file, `html` a page and `save` a file for the labeller.
+    `videos` is a folder, a CSV list, a video, an array of uint8 RGB frames (frames, height, width,
+    3) at `fps` a second, or a list of those. `examples` is a folder with a subfolder for each
+    class, a CSV list, several of those, or a mapping from each class to its videos. `classes` are
+    names, and `labeller` is one that was saved or returned before. `false_rejections` is the share
+    of true clips that may be called "none". With `all_frames`, even a clear clip is encoded whole.
+    `out` is a CSV file, `html` a page and `save` a file for the labeller.
     """
-    _check_outs([videos, examples, labeller], out=out, html=html, save=save)
+    outs = checked_outs([videos, examples, labeller, descriptions], out=out, html=html, save=save)
     rejections, skipped = (
-        parse(_Rate, false_rejections, "false_rejections"),
-        parse(Share, max_skipped, "max_skipped"),
+        checked("false_rejections", false_rejections),
+        checked("max_skipped", max_skipped),
     )
-    clips, root = read_source(Path(videos), None), root_of(Path(videos))
-    taught, weights = _labeller(examples, classes, labeller, encoder, precision, group_pattern)
-    judge = Judge(taught, rejections)
-    say("\n".join(judge.notes()))
-    result = Result(
-        label_clips(judge, clips, root, weights, skipped), judge.trust, judge.notes(), taught
+    all_frames = checked("all_frames", all_frames)
+    teaching = _Teaching(
+        examples,
+        classes,
+        descriptions,
+        labeller,
+        method,
+        options,
+        flow,
+        encoder,
+        precision,
+        group_pattern,
     )
-    if html:
-        from lowshot.labelling.page import write_clips_page
+    with open_sources(checked("fps", fps)) as sources:
+        clips = sources.clips(videos, "videos")
+        taught, weights = teaching.made(sources, for_recordings=False)
+        label_clips = ClipLabeller(taught, weights, rejections, all_frames=all_frames)
+        notes = _told(wording_notes(taught) + label_clips.judge.notes())
+        rows = label_clips(clips, skipped)
+        result = Result(
+            rows, label_clips.judge.trust, notes + _told(unfamiliar_notes(rows)), taught
+        )
+        if html:
+            from lowshot.labelling.page import write_clips_page
 
-        write_clips_page(Path(html), Path(videos).absolute().name, result, clips, root)
+            write_clips_page(outs["html"], sources.title, result, clips, HERE)
+        rows = [replace(row, path=sources.lasting(row.path)) for row in rows]
     if save:
-        taught.save(save)
+        taught.save(outs["save"])
     if out:
-        write_rows(Path(out), LabelledClip, result.rows)
-    return result
+        record = Record("label", keep_labeller(taught, outs["out"]), rejections)
+        write_rows(outs["out"], LabelledClip, rows)
+        save_record(outs["out"], record)
+    return replace(result, rows=rows)
+
+
+def _rejections(false_rejections: float | None, recall: float | None) -> float:
+    if recall is None:
+        return checked(
+            "false_rejections", FALSE_REJECTIONS if false_rejections is None else false_rejections
+        )
+    if false_rejections is not None:
+        raise LowshotError("--recall is 1 less --false-rejections. Give only one of them.")
+    return round(1 - checked("recall", recall), 9)
 
 
 def find(
-    video: str | Path,
+    video: Videos,
     *,
-    examples: Where = None,
+    examples: Examples | None = None,
     classes: str | Sequence[str] | None = None,
-    labeller: Labeller | Where = None,
-    out: Where = None,
-    html: Where = None,
-    save: Where = None,
-    encoder: Where = None,
+    descriptions: Where | None = None,
+    labeller: Labeller | Where | None = None,
+    out: Where | None = None,
+    html: Where | None = None,
+    save: Where | None = None,
+    scores: Where | None = None,
+    truth: Where | None = None,
+    method: Method | None = None,
+    options: Mapping[str, Any] | None = None,
+    flow: bool = True,
+    encoder: Where | None = None,
     precision: str = "fast",
-    false_rejections: float = 0.05,
+    recall: float | None = None,
+    false_rejections: float | None = None,
     group_pattern: str | None = None,
-    rate: float = 1.5,
+    rate: float | None = None,
+    region: str | Sequence[float] | None = None,
+    all_frames: bool = False,
+    engine: str = "local",
+    fps: float = 25.0,
 ) -> Result[Event]:
-    """Find the classes' events in one recording, from `rate` frames a second. See `label`."""
-    _check_outs([video, examples, labeller], out=out, html=html, save=save)
-    rejections, rate = (
-        parse(_Rate, false_rejections, "false_rejections"),
-        parse(Annotated[Positive, Field(le=60)], rate, "rate"),
-    )
-    recording = Recording(Path(video))
-    taught, weights = _labeller(examples, classes, labeller, encoder, precision, group_pattern)
-    if weights.family in ("motion", "pixels"):
-        raise LowshotError(f"find needs an encoder of single frames, which {weights.model} is not.")
-    judge = judge_for_windows(taught, rejections, rate)
-    say("\n".join(judge.notes()))
-    events = find_events(
-        judge, recording.features(taught.recipe, weights, rate), rate, recording.length_s
-    )
-    result = Result(events, judge.trust, judge.notes(), taught)
-    if html:
-        from lowshot.labelling.page import write_events_page
+    """Find the classes' events in one recording or in many. See `label` for what is alike.
 
-        write_events_page(Path(html), Path(video), result, recording.length_s)
+    `recall` is the share of events like the examples that should pass the threshold. `rate` is
+    frames a second, and by default suits the examples' length. `region` is the left, top, right
+    and bottom of the part to look at, from 0 to 1. With `all_frames`, frames in which nothing has
+    changed are encoded too. `truth` lists the true events, for the result's `accuracy`. `scores`
+    is a CSV file for each class's score over time.
+    """
+    inputs: list[object] = [video, examples, labeller, descriptions, truth]
+    outs = checked_outs(inputs, out=out, html=html, save=save, scores=scores)
+    rejections, engine = (
+        _rejections(false_rejections, recall),
+        parse(Literal["local", "ray"], engine, "engine"),
+    )
+    scan = Scan(
+        1 if rate is None else checked("rate", rate),
+        region_of(region),
+        not checked("all_frames", all_frames),
+    )
+    teaching = _Teaching(
+        examples,
+        classes,
+        descriptions,
+        labeller,
+        method,
+        options,
+        flow,
+        encoder,
+        precision,
+        group_pattern,
+    )
+    with open_sources(checked("fps", fps)) as sources:
+        listed = sources.clips(video, "video", hashed=False)
+        paths = list(dict.fromkeys(Path(clip.path) for clip in listed))
+        known = None if truth is None else read_truth(as_path(truth, "truth"), paths)
+        taught, weights = teaching.made(sources, for_recordings=True)
+        shapes = event_shapes(taught)
+        archive = Archive(
+            taught.recipe,
+            weights,
+            scan := replace(scan, rate=shapes.rate) if rate is None else scan,
+        )
+        finder = Finder(taught, shapes, rejections, scan.rate)
+        notes = _told(wording_notes(taught) + trust_notes(finder))
+        found = archive.open(listed, HERE, engine)
+        result = find_in(finder, archive, found.recordings)
+        accuracy, measured = (
+            (None, []) if known is None else against_truth(result, known, found.recordings)
+        )
+        notes += found.notes + _told(result.notes + measured)
+        result = replace(result, notes=notes, accuracy=accuracy)
+        if html:
+            from lowshot.labelling.page import write_events_page
+
+            write_events_page(outs["html"], sources.title, result)
+        result = replace(
+            result,
+            rows=[replace(row, recording=sources.lasting(row.recording)) for row in result.rows],
+            scores=[replace(s, recording=sources.lasting(s.recording)) for s in result.scores],
+        )
     if save:
-        taught.save(save)
+        taught.save(outs["save"])
+    if scores:
+        write_scores(outs["scores"], taught.classes, result.scores)
     if out:
-        write_rows(Path(out), Event, events)
+        searched = [path_from(outs["out"], part.recording) for part in result.scores]
+        record = Record("find", keep_labeller(taught, outs["out"]), rejections, scan, searched)
+        write_rows(outs["out"], Event, result.rows)
+        save_record(outs["out"], record)
     return result

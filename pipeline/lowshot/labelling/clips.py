@@ -1,56 +1,131 @@
-"""`lowshot label`: a class for each clip."""
+"""`lowshot label`: a class for each clip, from as few of its frames as will do."""
 
-import tempfile
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from lowshot.base.console import progress
+from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
-from lowshot.extraction.params import VisualParams
-from lowshot.extraction.visual import extract_features
-from lowshot.labelling.judge import Judge
-from lowshot.labelling.labeller import NONE
-from lowshot.store.feature_file import load_features
+from lowshot.extraction.reading import judge_skipped
+from lowshot.extraction.stepwise import DECODED_AT_ONCE
+from lowshot.labelling.clip_reader import FeatureReader
+from lowshot.labelling.judge import Judge, Verdicts
+from lowshot.labelling.labeller import NONE, Footage, Labeller
+from lowshot.labelling.results import LabelledClip
+
+UNFAMILIAR = "unlike every example"
+CHECKED = "one of the examples"
+# A verdict from fewer frames stands if its class has this share among the classes, and the clip is
+# so many standard deviations from the threshold for none.
+_SETTLED_SHARE, _SETTLED_MARGIN = 0.9, 0.7
+_AT_ONCE = 2048  # clips at most, unless the method is transductive
 
 
-@dataclass(frozen=True)
-class LabelledClip:
-    clip: str
-    label: str  # "none" where no class fits; empty for an unusable video
-    confidence: float
-    review: bool  # whether a person should look at it
-    best_class: str  # the likeliest class, also where the label is none
-    nearest_example: str
-    note: str = ""
+def settled(verdicts: Verdicts) -> np.ndarray:
+    classes = verdicts.shares[:, :-1]
+    clear = classes.max(1) >= _SETTLED_SHARE * classes.sum(1)
+    named = clear & (verdicts.margin > _SETTLED_MARGIN) & (verdicts.shares[:, -1] < 0.2)
+    return (named | (verdicts.margin < -_SETTLED_MARGIN)) & ~verdicts.untested
 
 
-def label_clips(
-    judge: Judge, clips: list[Clip], root: Path, weights: Weights, max_skipped: float
-) -> list[LabelledClip]:
-    labeller, found = judge.labeller, {}
-    params = VisualParams(
-        **{key: labeller.recipe[key] for key in ("model", "frames", "crop", "precision")}
-    )
-    names, examples = [*labeller.classes, NONE], [*labeller.example_ids, ""]
-    with tempfile.TemporaryDirectory() as folder:
-        skipped = extract_features(
-            clips, root, weights, params, out := Path(folder, "clips.h5"), max_skipped
-        ).skipped
-        file = load_features(out)
-        ids = iter(file.clip_id)
-        for verdicts in map(judge, file.blocks(range(len(file)))):
-            for label, sure, best, nearest in zip(
-                verdicts.label,
-                verdicts.confidence.tolist(),
-                verdicts.best,
-                verdicts.nearest,
-                strict=True,
-            ):
-                clip_id, review = next(ids), judge.doubtful(label, sure)
-                found[clip_id] = LabelledClip(
-                    clip_id, names[label], round(sure, 3), review, names[best], examples[nearest]
-                )
+class ClipLabeller:
+    def __init__(
+        self,
+        labeller: Labeller,
+        weights: Weights,
+        false_rejections: float,
+        *,
+        all_frames: bool = False,
+    ) -> None:
+        self.labeller, self._false_rejections = labeller, false_rejections
+        self.judge = judge = Judge(labeller, false_rejections)
+        self._reader = FeatureReader(
+            weights, labeller.recipe, flow=labeller.flow_recipe is not None
+        )
+        self.steps = list(self._reader.visual.steps)
+        if all_frames or judge.transductive or judge.flags_all:
+            self.steps = self.steps[-1:]
+        self._judges = {self.steps[-1]: judge}
+
+    def judge_of(self, frames: int) -> Judge:
+        """Each step has its own confidences and threshold, from the same frames of the examples."""
+        if frames not in self._judges:
+            examples = self.labeller.examples
+            assert examples
+            fewer = Footage(examples.frames[:, self._reader.visual.steps[frames]], examples.flow)
+            self._judges[frames] = Judge(self.labeller, self._false_rejections, fewer)
+        return self._judges[frames]
+
+    def _rows(self, clips: Sequence[Clip], verdicts: Verdicts) -> Iterator[LabelledClip]:
+        names, examples = [*self.labeller.classes, NONE], [*self.labeller.example_ids, ""]
+        for at, clip in enumerate(clips):
+            yield replace(
+                _row_of(clip, UNFAMILIAR * bool(verdicts.unfamiliar[at])),
+                label=names[verdicts.label[at]],
+                confidence=round(float(verdicts.confidence[at]), 3),
+                review=bool(verdicts.review[at]),
+                best_class=names[verdicts.best[at]],
+                nearest_example=examples[verdicts.nearest[at]],
+                shares=verdicts.shares[at].astype(np.float32),
+            )
+
+    def _judged(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, LabelledClip]]:
+        batch = self._reader.start(clips, self.steps[0])
+        todo = batch.clips
+        for frames in self.steps:
+            if todo:
+                verdicts = self.judge_of(frames)(self._reader.footage(batch, todo, frames))
+                done = settled(verdicts) | (frames == self.steps[-1])
+                finished = [clip for clip, is_done in zip(todo, done, strict=True) if is_done]
+                yield from zip(finished, self._rows(finished, verdicts[done]), strict=True)
+                todo = [clip for clip, is_done in zip(todo, done, strict=True) if not is_done]
+
+    def _checked(self) -> dict[object, LabelledClip]:
+        """A clip that is an example keeps the class that a person gave it."""
+        labeller, rows = self.labeller, {}
+        for number, key in enumerate(labeller.example_keys):
+            assert labeller.examples
+            name = labeller.classes[label := labeller.examples.label[number]]
+            shares = np.zeros(len(labeller.classes) + 1, np.float32)
+            shares[-1 if name == NONE else label] = 1
+            rows[key] = LabelledClip(
+                "", name, 1.0, False, name, labeller.example_ids[number], CHECKED, shares=shares
+            )
+        return rows
+
+    def __call__(self, clips: Sequence[Clip], max_skipped: float = 1.0) -> list[LabelledClip]:
+        """The clips have hashes, and paths from the current folder."""
+        found, checked = dict[object, LabelledClip](), self._checked()
+        todo = list({c.key: c for c in clips if not (c.sha256 and c.key in checked)}.values())
+        size = min(max(DECODED_AT_ONCE, len(self.labeller.example_ids) // 4), _AT_ONCE)
+        with self._reader.opened(todo), progress("Labelling", len(todo), "clips") as advance:
+            for part in batched(todo, max(len(todo), 1) if self.judge.transductive else size):
+                found |= {clip.key: row for clip, row in self._judged(part)}
+                advance(len(part))
+        judge_skipped(clips, skipped := self._reader.skipped, max_skipped, "--max-skipped")
+        return [
+            _row_of(clip, skipped[clip.key])
+            if clip.key in skipped
+            else _placed(found.get(clip.key) or checked[clip.key], clip)
+            for clip in clips
+        ]
+
+
+def _placed(row: LabelledClip, clip: Clip) -> LabelledClip:
+    return replace(row, clip=clip.clip_id, path=clip.path, start_s=clip.start_s, end_s=clip.end_s)
+
+
+def _row_of(clip: Clip, note: str) -> LabelledClip:
+    return _placed(LabelledClip("", "", 0.0, True, "", "", note), clip)
+
+
+def unfamiliar_notes(rows: Sequence[LabelledClip]) -> list[str]:
+    if not (count := sum(row.note == UNFAMILIAR for row in rows)):
+        return []
     return [
-        found.get(c.clip_id) or LabelledClip(c.clip_id, "", 0.0, True, "", "", skipped[c.key])
-        for c in clips
+        f"{count} of {len(rows)} clips look unlike every example, so they are flagged for review. "
+        "If they are from another camera or place, add examples from there."
     ]

@@ -1,141 +1,231 @@
 """`lowshot find`: events in a long recording.
 
-A short window slides over the frames' features, and is judged as a clip. The likeliest sequence of
-classes, with a cost for each change, turns the windows into events.
+Each stretch in which something moves is judged as a clip, and so are windows that slide through a
+long stretch. The best of those that do not overlap are the events.
 """
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from bisect import bisect_left, insort
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from lowshot.base.threads import batched
-from lowshot.labelling.judge import Judge
-from lowshot.labelling.labeller import Examples, Labeller
-from lowshot.video.sampling import frame_indices
+from lowshot.extraction.scanning import ABSENT, STATE
+from lowshot.labelling.clips import UNFAMILIAR
+from lowshot.labelling.judge import SHARPNESS, SURE, Judge, Verdicts
+from lowshot.labelling.labeller import NONE, Footage, Labeller
+from lowshot.labelling.results import Event
+from lowshot.labelling.stretches import Stretch, stretches_of
+from lowshot.labelling.windows import EventShapes, Track, examples_as_windows
 
-_WINDOW_S = 2.0  # or an example's length, if that is less
-_CHANGE_COST_S = 1.7  # in log likelihood x seconds
-_NEAR_MISS = 0.3  # of that cost
-_FLOOR = 0.03  # No window, as across a cut, can rule a class out.
-_EXCERPTS = 3  # of each example
-_WINDOWS_AT_ONCE = 128
-
-
-@dataclass(frozen=True)
-class Event:
-    label: str
-    start_s: float
-    end_s: float
-    confidence: float
-    review: bool  # whether a person should look at it
-    nearest_example: str
+_WINDOWS_AT_ONCE = 512
+# The following are in standard deviations of the fit.
+_SLIDING_COST = 0.5  # The best of many windows fits better than a stretch does, by chance alone.
+_VALLEY = 1.0  # Two events are apart if the fit falls so far between them.
+_ABOVE_BACKGROUND = 2.0  # in the background's own deviations
+_BACKGROUND_WINDOWS = 20  # With fewer, a recording has no background.
 
 
-def window_frames(examples: Examples | None, rate: float) -> int:
-    length_s = np.median(np.ptp(examples.timestamps_s, axis=1)) if examples else _WINDOW_S
-    return max(round(min(length_s, _WINDOW_S) * rate), 2) | 1
+@dataclass
+class _Found:
+    first: int
+    stop: int
+    windows: list[int]
+    label: int
 
 
-def excerpts_of(examples: Examples, window: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
-    """Windows as a recording would give them, on which the judge is calibrated."""
-    times, span_s = examples.timestamps_s, (window - 1) / rate
-    starts = times[:, :1] + (np.ptp(times, axis=1, keepdims=True) - span_s).clip(0) * np.linspace(
-        0, 1, _EXCERPTS
-    )
-    wanted = starts[..., None] + frame_indices(window, times.shape[1]) / rate
-    nearest = np.abs(wanted[..., None] - times[:, None, None]).argmin(3)
-    sources = np.arange(len(times)).repeat(_EXCERPTS)
-    return examples.frames[sources[:, None], nearest.reshape(len(sources), -1)], sources
+class Windows:
+    """All the windows of one recording that were judged. The arrays have a row for each."""
+
+    def __init__(self, table: np.ndarray, stretches: list[Stretch], verdicts: Verdicts) -> None:
+        self.stretch, self.first, self.stop, whole = table.T
+        self.whole, self.stretches, self.verdicts = whole.astype(bool), stretches, verdicts
+        self.margin = verdicts.margin - _SLIDING_COST * ~self.whole
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(windows, classes): the verdicts' shares, for the margins as they are in the end."""
+        classes = self.verdicts.shares[:, :-1]
+        before = expit(SHARPNESS * self.verdicts.margin).clip(1e-12)
+        return classes * (expit(SHARPNESS * self.margin) / before)[:, None]
 
 
-def _windows(
-    features: Iterable[tuple[float, np.ndarray]], size: int
-) -> Iterator[tuple[float, np.ndarray]]:
-    """One around each frame. At the recording's ends they are shorter."""
-    held: deque[tuple[float, np.ndarray]] = deque()
-    centre, half = 0, size // 2
-    for item in features:
-        held.append(item)
-        if len(held) - centre > half:
-            yield held[centre][0], np.stack([vector for _, vector in held])
-            centre += 1
-            if centre > half:
-                held.popleft()
-                centre -= 1
-    for at in range(centre, len(held)):
-        yield held[at][0], np.stack([vector for _, vector in held][max(at - half, 0) :])
+class Finder:
+    def __init__(
+        self, labeller: Labeller, shapes: EventShapes, false_rejections: float, rate: float
+    ) -> None:
+        self.labeller, self.shapes, examples = labeller, shapes, labeller.examples
+        self.frames = min(max(round(shapes.usual_s * rate), 2), labeller.recipe["frames"])
+        windows = examples and examples_as_windows(examples.footage, shapes.spans, self.frames)
+        self.judge = Judge(labeller, false_rejections, windows)
 
-
-def likeliest_path(scores: np.ndarray, change_cost: float) -> np.ndarray:
-    """Viterbi's, for (steps, states) log likelihoods."""
-    total, states = np.zeros(scores.shape[1]), np.arange(scores.shape[1])
-    came_from = np.empty(scores.shape, np.int16)
-    for step, own in enumerate(scores):
-        changed = total.max() - change_cost
-        came_from[step], total = (
-            np.where(total >= changed, states, total.argmax()),
-            np.maximum(total, changed) + own,
+    def _footage(self, track: Track, spans: Sequence[Sequence[int]]) -> Footage:
+        examples = self.labeller.examples
+        rows = 0 if examples is None or examples.flow is None else examples.flow.shape[1]
+        both = [
+            (track.frames(a, b, self.frames), rows and track.flow(a, b, rows)) for a, b in spans
+        ]
+        return Footage(
+            np.stack([f for f, _ in both]), np.stack([f for _, f in both]) if rows else None
         )
-    path = np.full(len(scores), total.argmax())
-    for step in range(len(scores) - 1, 0, -1):
-        path[step - 1] = came_from[step, path[step]]
-    return path
 
-
-def _runs(path: np.ndarray) -> Iterator[tuple[int, int]]:
-    return pairwise(np.flatnonzero(np.diff(path, prepend=-1, append=-1)).tolist())
-
-
-def judge_for_windows(labeller: Labeller, false_rejections: float, rate: float) -> Judge:
-    examples = labeller.examples
-    return Judge(
-        labeller,
-        false_rejections,
-        excerpts_of(examples, window_frames(examples, rate), rate) if examples else None,
-    )
-
-
-def find_events(
-    judge: Judge, features: Iterable[tuple[float, np.ndarray]], rate: float, length_s: float
-) -> list[Event]:
-    labeller, times, shares, nearest = judge.labeller, [], [], []
-    for batch in batched(
-        _windows(features, window_frames(labeller.examples, rate)), _WINDOWS_AT_ONCE
-    ):
-        verdicts = judge(
-            np.stack([own[frame_indices(len(own), labeller.recipe["frames"])] for _, own in batch])
-        )
-        times += [time_s for time_s, _ in batch]
-        shares.append(verdicts.shares.astype(np.float32))
-        nearest.append(verdicts.nearest)
-    likelihoods, examples = np.concatenate(shares), np.concatenate(nearest)
-    scores, none = np.log(likelihoods + _FLOOR), len(labeller.classes)
-    firm = likeliest_path(scores, _CHANGE_COST_S * rate)
-    # What only just fails to be an event is shown too, for review.
-    path, eager = firm.copy(), likeliest_path(scores, _NEAR_MISS * _CHANGE_COST_S * rate)
-    for first, stop in _runs(eager):
-        if stop - first >= _WINDOW_S * rate and (firm[max(first - 1, 0) : stop + 1] == none).all():
-            path[first:stop] = eager[first]
-    borders = np.r_[0, (np.array(times[1:]) + times[:-1]) / 2, length_s].round(2).tolist()
-    events = []
-    for first, stop in _runs(path):
-        if (label := path[first]) != none:
-            own = likelihoods[first:stop, label]
-            sure, example = (
-                float(np.median(own)),
-                [*labeller.example_ids, ""][examples[first + own.argmax()]],
+    def judged(self, track: Track) -> Windows | None:
+        shapes, rate = self.shapes, track.scan.tick_rate
+        stretches = list(
+            stretches_of(
+                track.changes,
+                track.cuts,
+                rate,
+                shapes.pause_s,
+                shapes.margins_s,
+                with_idle=bool(shapes.still.any()),
             )
+        )
+        table = [
+            (number, *window)
+            for number, stretch in enumerate(stretches)
+            for window in sorted(shapes.windows(stretch, rate))
+        ]
+        if not table:
+            return None
+        parts = [
+            self.judge(self._footage(track, [row[1:3] for row in rows]))
+            for rows in batched(table, _WINDOWS_AT_ONCE)
+        ]
+        verdicts = Verdicts(
+            *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Verdicts))
+        )
+        windows = Windows(np.array(table), stretches, verdicts)
+        self._allow_for_background(windows)
+        best, moves = verdicts.best, np.array([stretch.moves for stretch in stretches])
+        possible = shapes.suit((windows.stop - windows.first) / rate, windows.whole, best)
+        possible &= moves[windows.stretch] | shapes.still[best]
+        windows.margin[~possible | ((verdicts.label < 0) & (verdicts.margin >= 0))] = -np.inf
+        return windows
+
+    def _allow_for_background(self, windows: Windows) -> None:
+        """Where looks only tell the place, an event must stand out from what usually goes on."""
+        gate, sliding = self.judge.gate, ~windows.whole & np.isfinite(windows.margin)
+        if gate and gate.one_scene and sliding.sum() >= _BACKGROUND_WINDOWS:
+            low, usual = np.quantile(windows.margin[sliding], [0.16, 0.5])
+            # A window that fits as well as the usual example does is never background.
+            at_most = -self.judge.limit - _SLIDING_COST
+            windows.margin[sliding] -= np.clip(
+                usual + _ABOVE_BACKGROUND * (usual - low), 0, max(at_most, 0)
+            )
+
+    def _best_apart(self, windows: Windows) -> list[int]:
+        """From the best window down, each that overlaps none before it; in order of time."""
+        chosen: list[tuple[int, int, int]] = []
+        for at in np.argsort(-windows.margin, kind="stable")[
+            : (windows.margin >= 0).sum()
+        ].tolist():
+            first, stop = windows.first[at], windows.stop[at]
+            place = bisect_left(chosen, (first, stop, at))
+            if all(b <= first or a >= stop for a, b, _ in chosen[max(place - 1, 0) : place + 1]):
+                insort(chosen, (first, stop, at))
+        return [at for _, _, at in chosen]
+
+    def _continues(self, windows: Windows, before: _Found, at: int) -> bool:
+        last, best = before.windows[-1], windows.verdicts.best
+        if best[at] != before.label:
+            return False
+        if windows.stretch[at] != windows.stretch[last]:  # An event goes on across a cut.
+            return bool(windows.first[at] == before.stop)
+        between = slice(min(last, at), max(last, at) + 1)
+        margins = windows.verdicts.margin[between][~windows.whole[between]]
+        if self.judge.gate and self.judge.gate.one_scene:
+            return bool(margins.min() > max(windows.verdicts.margin[[last, at]].min() - _VALLEY, 0))
+        return bool(margins.min() > -_VALLEY and (best[between] == before.label).all())
+
+    def _widened(self, windows: Windows, at: int) -> tuple[int, int]:
+        """To each end of its stretch that is near, if the footage there looks like its class."""
+        first, stop, stretch = (
+            windows.first[at],
+            windows.stop[at],
+            windows.stretches[windows.stretch[at]],
+        )
+        if windows.whole[at] or (self.judge.gate and self.judge.gate.one_scene):
+            return first, stop
+        rows = np.arange(*np.searchsorted(windows.stretch, windows.stretch[at] + np.arange(2)))
+        alike = rows[
+            (windows.verdicts.label[rows] == windows.verdicts.best[at]) & ~windows.whole[rows]
+        ]
+        if first - stretch.first < stop - first and (windows.first[alike] == stretch.first).any():
+            first = stretch.first
+        if (
+            stretch.stop - stop < stop - windows.first[at]
+            and (windows.stop[alike] == stretch.stop).any()
+        ):
+            stop = stretch.stop
+        return first, stop
+
+    def _found(self, windows: Windows) -> list[_Found]:
+        found: list[_Found] = []
+        for at in self._best_apart(windows):
+            first, stop = self._widened(windows, at)
+            if (
+                found
+                and found[-1].label == windows.verdicts.best[at]
+                and (
+                    (
+                        first <= found[-1].stop
+                        and windows.stretch[at] != windows.stretch[found[-1].windows[-1]]
+                    )
+                    or self._continues(windows, found[-1], at)
+                )
+            ):
+                found[-1].stop = stop
+                found[-1].windows.append(at)
+            else:
+                found.append(
+                    _Found(
+                        max(first, found[-1].stop) if found else first,
+                        stop,
+                        [at],
+                        int(windows.verdicts.best[at]),
+                    )
+                )
+        return found
+
+    def events(self, track: Track, windows: Windows | None, name: str) -> list[Event]:
+        if windows is None:
+            return []
+        events, verdicts, recording = [], windows.verdicts, track.recording
+        for found in self._found(windows):
+            at = found.windows[int(windows.margin[found.windows].argmax())]
+            start_s, end_s = track.time_s(np.array([found.first, found.stop])).clip(
+                recording.start_s, recording.stop_s
+            )
+            confidence = float(min(verdicts.confidence[at], windows.shares[at, found.label]))
             events.append(
                 Event(
-                    labeller.classes[label],
-                    borders[first],
-                    borders[stop],
-                    round(sure, 3),
-                    judge.doubtful(label, sure) or bool(firm[first] == none),
-                    example,
+                    self.labeller.classes[found.label],
+                    round(float(start_s), 2),
+                    round(float(end_s), 2),
+                    round(confidence, 3),
+                    bool(confidence < SURE or verdicts.untested[at]),
+                    [*self.labeller.example_ids, ""][verdicts.nearest[at]],
+                    name,
+                    UNFAMILIAR * bool(verdicts.unfamiliar[at]),
+                    np.r_[windows.shares[at], 1 - windows.shares[at].sum()].astype(np.float32),
                 )
             )
-    return events
+        return events
+
+    def scores(self, track: Track, windows: Windows | None) -> tuple[np.ndarray, np.ndarray]:
+        """At each frame's time, each class's best score among the windows that hold the frame."""
+        step = track.scan.ticks_per_frame
+        ticks = np.arange(step // 2, len(track.changes), step)
+        values = np.zeros((len(ticks), len(self.labeller.classes)), np.float16)
+        if windows:
+            for shares, *span in zip(windows.shares, windows.first, windows.stop, strict=True):
+                part = values[slice(*np.searchsorted(ticks, span))]
+                np.maximum(part, shares, out=part)
+        if NONE in self.labeller.classes:
+            values[:, self.labeller.classes.index(NONE)] = (1 - values.sum(1)).clip(0)
+        shown = track.changes[ticks, STATE] != ABSENT
+        return track.time_s(ticks[shown] + 0.5), values[shown]

@@ -1,128 +1,171 @@
 """From a labeller and clips' features to verdicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.special import expit
 
 from lowshot.base.errors import LowshotError
+from lowshot.evaluation.classifier import Classifier
+from lowshot.heads.base import Head, Stream
+from lowshot.heads.lookup import make_head
 from lowshot.heads.similarity import softmax, unit
-from lowshot.labelling.calibration import ExampleJudge, Trust
-from lowshot.labelling.labeller import NONE, Labeller
+from lowshot.labelling.gate import Gate, of_one_scene
+from lowshot.labelling.labeller import NONE, Footage, Labeller
+from lowshot.labelling.matching import describe, streams_of
+from lowshot.labelling.trust import Trust, accuracy_note, testable_groups, trust_of, warnings_of
 
 SURE = 0.8  # A lower confidence is flagged for review.
+SHARPNESS = 2.5  # of the step from `none` to a class, for each standard deviation of the fit
 _TEXT_SCALE = 50.0
 # A named class must match a clip better than all but this many of the background's actions.
 _BACKGROUND_RANK = 3
+_MOSTLY_UNTESTED = 0.2  # From this share of the classes on, nothing is vouched for.
+_UNFAMILIAR_AT_MOST = 0.75  # confidence
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    label: np.ndarray  # (clips,): a class's number, or -1 for none
+    """Each array has a row for each clip."""
+
+    label: np.ndarray  # a class's number, or -1 for none
     confidence: np.ndarray
+    review: np.ndarray
     best: np.ndarray  # the likeliest class, also where the label is none
     nearest: np.ndarray  # an example's number, or -1
     shares: np.ndarray  # (clips, classes + 1), with none last
+    margin: np.ndarray  # how far the clip is above the threshold for none, in standard deviations
+    unfamiliar: np.ndarray  # Its scene is unlike every example's.
+    untested: np.ndarray  # Nothing has checked the confidence.
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Verdicts":
+        return Verdicts(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 class Judge:
     def __init__(
-        self,
-        labeller: Labeller,
-        false_rejections: float,
-        excerpts: tuple[np.ndarray, np.ndarray] | None = None,
+        self, labeller: Labeller, false_rejections: float, examples: Footage | None = None
     ) -> None:
-        self.labeller, self.by_examples = labeller, None
-        self.trust = Trust(0, 100 / len(labeller.classes))
-        if labeller.examples:
-            self.by_examples = ExampleJudge(
-                labeller.examples, labeller.class_text, false_rejections, excerpts
+        """`examples` stands in for the labeller's, for clips with fewer frames than those have."""
+        self.labeller, self.rejects = labeller, false_rejections > 0
+        self.trust, self.gate, self.limit = Trust(0, 100 / len(labeller.classes)), None, -np.inf
+        classes, taught = labeller.classes, labeller.taught
+        self._wanted = np.array([name != NONE for name in classes])
+        if not self._wanted.any():
+            raise LowshotError(
+                "the only class is none. Give examples or the name of another class."
             )
-            self.trust = self.by_examples.trust
-        self.rejects = false_rejections > 0
-        if 0 < labeller.taught < len(labeller.classes) and not self.rejects:
+        if 0 < taught < len(classes) and not self.rejects:
             raise LowshotError(
                 "a class without examples gets only clips that the others reject, so it needs "
                 "--false-rejections above 0."
             )
+        if not (known := labeller.examples):
+            return
+        footage, groups = examples or known.footage, testable_groups(known.label, known.group)
+        text = labeller.class_text and dict(enumerate(labeller.class_text[:taught]))
+        method = labeller.method or ("fusion" if text else "fusion-visual")
+        head, self._space = (
+            make_head(method, labeller.options, "--option"),
+            labeller.recipe.get("revision", ""),
+        )
+        # A head that does not tell streams apart would take flow for more appearance.
+        self._reads_flow = type(head).describe_stream is not Head.describe_stream
+        self.classifier = Classifier(head, class_text=text if head.text != "none" else None)
+        self.left_out = self.classifier.fit(
+            self._streams(footage), known.label, groups
+        ).left_out_proba_
+        self.trust = trust_of(
+            classes[:taught], known.label, known.group, self.left_out, false_rejections
+        )
+        self.gate = Gate(
+            describe(footage, self._space),
+            known.label,
+            groups,
+            self.left_out,
+            self._wanted[:taught],
+            one_scene=of_one_scene(known.frames),
+        )
+        self.limit = self.gate.limit(false_rejections)
+        self._scene = footage.frames.mean((0, 1), np.float32)
+
+    def _streams(self, footage: Footage) -> dict[str, Stream]:
+        return streams_of(footage if self._reads_flow else Footage(footage.frames), self._space)
+
+    @property
+    def transductive(self) -> bool:
+        return bool(self.gate and self.classifier.head_.transductive)
+
+    @property
+    def flags_all(self) -> bool:
+        untested = len(self.trust.untested) >= _MOSTLY_UNTESTED * self.labeller.taught
+        return untested or self.trust.near_chance
+
+    def _by_examples(self, gate: Gate, footage: Footage) -> tuple[np.ndarray, ...]:
+        cues = describe(footage, self._space)
+        unfamiliar = gate.unfamiliar(cues)
+        # Where looks only tell the place, a clip from another place is judged as if filmed here.
+        if (moved := unfamiliar & gate.one_scene).any():
+            frames = footage.frames.copy()
+            frames[moved] += self._scene - frames[moved].mean(1, np.float32, keepdims=True)
+            footage = Footage(frames, footage.flow)
+        shares = self.classifier.predict_proba(self._streams(footage))
+        best = np.where(self._wanted[: shares.shape[1]], shares, -1).argmax(1)
+        by_all, by_motion = gate.fits(cues, shares, best)
+        fit = np.where(moved, by_motion, by_all)
+        margin = np.where(self._wanted[best], fit - self.limit, -np.inf)
+        return shares, margin, unfamiliar, gate.nearest(cues, best)
 
     def _by_names(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         assert self.labeller.class_text is not None
         assert self.labeller.background is not None
         clips = unit(unit(frames.astype(np.float32)).mean(1))
-        cosines, others = (
-            clips @ unit(own).T for own in (self.labeller.class_text, self.labeller.background)
-        )
-        bar = np.sort(others, 1)[:, -1 - _BACKGROUND_RANK, None] if self.rejects else -np.inf
-        return softmax(_TEXT_SCALE * cosines), expit(2 * _TEXT_SCALE * (cosines - bar))
+        names = unit(np.stack([unit(texts).mean(0) for texts in self.labeller.class_text]))
+        cosines, others = clips @ names.T, clips @ unit(self.labeller.background).T
+        bar = np.sort(others, 1)[:, -1 - _BACKGROUND_RANK] if self.rejects else -np.inf
+        return softmax(_TEXT_SCALE * cosines), 2 * _TEXT_SCALE / SHARPNESS * (cosines.max(1) - bar)
 
-    def __call__(self, frames: np.ndarray) -> Verdicts:
-        rows, taught, classes = np.arange(len(frames)), self.labeller.taught, self.labeller.classes
-        shares, fits = np.zeros((2, len(frames), len(classes)))
-        if self.by_examples:
-            shares[:, :taught], fits[:, :taught] = self.by_examples(frames)
-        if self.labeller.background is not None:
+    def __call__(self, footage: Footage) -> Verdicts:
+        count, taught, classes = len(footage), self.labeller.taught, self.labeller.classes
+        shares, margin = np.zeros((count, len(classes))), np.full(count, -np.inf)
+        unfamiliar, nearest = np.zeros(count, bool), np.full(count, -1)
+        if self.gate:
+            shares[:, :taught], margin, unfamiliar, nearest = self._by_examples(self.gate, footage)
+        if taught < len(classes):
             # A class without examples gets the clips that fit no taught class, but fit its name.
-            by_name, fits_name = self._by_names(frames)
-            free = (fits[rows, shares.argmax(1)] < 0.5) & (by_name.argmax(1) >= taught)
-            shares[free], fits[free] = by_name[free], fits_name[free]
-        best = shares.argmax(1)
-        fit = fits[rows, best]
-        label, confidence = (
-            np.where(fit < 0.5, -1, best),
-            np.where(fit < 0.5, 1 - fit, shares[rows, best] * fit),
-        )
-        shares = np.c_[shares * fit[:, None], 1 - fit]
-        if NONE in classes:  # The user has shown what is of no class.
-            shown = classes.index(NONE)
-            shares[:, -1], shares[:, shown] = shares[:, -1] + shares[:, shown], 0
-            confidence, label = (
-                np.where(best == shown, shares[:, -1], confidence),
-                np.where(label == shown, -1, label),
-            )
-        nearest = (
-            self.by_examples.nearest(frames, best) if self.by_examples else np.full(len(frames), -1)
-        )
-        return Verdicts(label, confidence, best, nearest, shares)
+            by_name, name_margin = self._by_names(footage.frames)
+            free = (margin < 0) & (by_name.argmax(1) >= taught)
+            shares[free], margin[free] = by_name[free], name_margin[free]
 
-    def doubtful(self, label: int, confidence: float) -> bool:
-        """Where nothing vouches for a confidence, it is always."""
-        by_name = label >= self.labeller.taught
-        unchecked = self.trust.false_rejections is None or self.trust.near_chance
-        return bool(confidence < SURE or by_name or unchecked)
+        best, rows = np.where(self._wanted, shares, -1).argmax(1), np.arange(count)
+        label = np.where((margin >= 0) & self._wanted[shares.argmax(1)], best, -1)
+        among_likeliest = np.argsort(-shares)[:, :2]
+        shares *= expit(SHARPNESS * margin)[:, None] * self._wanted
+        shares = np.c_[shares, (1 - shares.sum(1)).clip(0)]
+        confidence = np.minimum(shares[rows, label], np.where(unfamiliar, _UNFAMILIAR_AT_MOST, 1))
+        lone = np.isin(classes, self.trust.untested)
+        untested = lone[among_likeliest].any(1) | (lone.any() & (label < 0)) | (label >= taught)
+        untested |= self.flags_all
+        review = (confidence < SURE) | untested
+        return Verdicts(
+            label, confidence, review, best, nearest, shares, margin, unfamiliar, untested
+        )
+
+    def warnings(self) -> list[str]:
+        notes = warnings_of(self.trust, flags_all=self.flags_all)
+        if 0 < self.labeller.taught < len(self.labeller.classes):
+            notes.append(
+                "Classes without examples are recognised by name alone, and are always flagged "
+                "for review."
+            )
+        return notes
 
     def notes(self) -> list[str]:
-        """How far to trust the results, for the terminal and the page."""
-        trust, notes = self.trust, []
-        if trust.balanced_accuracy is not None:
+        """How far to trust the labels of clips, for the terminal and the page."""
+        notes = accuracy_note(self.trust) + self.warnings()
+        if self.trust.false_rejections:
             notes.append(
-                f"Leave-one-out balanced accuracy on the {trust.examples} examples: "
-                f"{trust.balanced_accuracy:.0f}% (chance is {trust.chance:.0f}%)."
-            )
-        if trust.near_chance:
-            notes.append(
-                "Warning: that is near chance, so all results are flagged for review. Add "
-                "examples, or check their classes."
-            )
-        if trust.optimistic:
-            notes.append(
-                "Warning: some class's examples all come from one source, so other footage will "
-                "fit it less well than that."
-            )
-        if trust.false_rejections:
-            notes.append(
-                f"About {trust.false_rejections:.0f}% of footage like the examples is expected to "
-                "be wrongly called none, and more of footage from other cameras or places."
-            )
-        if trust.false_rejections is None:
-            cause = "one example a class" if trust.examples else "class names alone"
-            notes.append(
-                f"Warning: with {cause}, accuracy and confidences cannot be checked, so all "
-                "results are flagged for review. Give 5 examples of each class."
-            )
-        elif len(self.labeller.classes) > self.labeller.taught:
-            notes.append(
-                "Classes without examples are told by name alone, and are always flagged for "
-                "review."
+                f"About {self.trust.false_rejections:.0f}% of footage like the examples is "
+                "expected to be wrongly called none. Footage unlike every example is flagged."
             )
         return notes

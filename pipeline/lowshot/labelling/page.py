@@ -9,10 +9,8 @@ from lowshot.base.files import write_text
 from lowshot.base.templates import render
 from lowshot.base.threads import ordered_map
 from lowshot.datasets.clips import Clip
-from lowshot.labelling.clips import LabelledClip
-from lowshot.labelling.events import Event
 from lowshot.labelling.labeller import NONE, Labeller
-from lowshot.labelling.results import Result
+from lowshot.labelling.results import Event, LabelledClip, Result
 from lowshot.labelling.thumbnails import thumbnail
 
 _PICTURED = 1000  # rows; a page with more would be slow to open
@@ -112,19 +110,22 @@ def write_clips_page(
     )
 
 
-def write_events_page(path: Path, video: Path, result: Result[Event], length_s: float) -> None:
+def write_events_page(path: Path, title: str, result: Result[Event]) -> None:
+    """Several recordings follow each other on the timeline."""
+    offsets_s, length_s = dict[str, float](), 0.0
+    for part in result.scores:
+        offsets_s[part.recording], length_s = length_s, length_s + part.length_s
     items = [
         _Item(
-            f"{clock(row.start_s)} to {clock(row.end_s)}",
+            f"{Path(row.recording).name}, " * (len(offsets_s) > 1)
+            + f"{clock(row.start_s)} to {clock(row.end_s)}",
             f"{row.end_s - row.start_s:.1f} s",
             row,
-            Clip("", video.name, "", row.start_s, row.end_s),
-            row.start_s / length_s,
-            row.end_s / length_s,
+            Clip("", row.recording, "", row.start_s, row.end_s),
+            (offsets_s[row.recording] + row.start_s) / length_s,
+            (offsets_s[row.recording] + row.end_s) / length_s,
         )
         for row in result.rows
     ]
     ticks = [clock(length_s * quarter / 4) for quarter in range(5)]
-    _write(
-        path, f"Events in {video.name}", items, ticks, result.notes, result.labeller, video.parent
-    )
+    _write(path, f"Events in {title}", items, ticks, result.notes, result.labeller, Path())

@@ -1,59 +1,52 @@
-"""Making a labeller from a folder of examples, from class names, or from both."""
+"""Making a labeller from examples, from class names, or from both; and opening a saved one."""
 
-import tempfile
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.sheets import clean
+from lowshot.base.threads import ordered_map
 from lowshot.datasets.clips import Clip
-from lowshot.datasets.folder import class_folders
+from lowshot.datasets.descriptions import read_descriptions
+from lowshot.datasets.inflection import ing_forms
 from lowshot.datasets.names import same_name
 from lowshot.datasets.public.classes import standard_splits
-from lowshot.datasets.sources import read_source, root_of
 from lowshot.encoders.catalog import Weights
-from lowshot.encoders.recipe import visual_recipe
-from lowshot.encoders.weights import check_has_text
-from lowshot.evaluation.texts import texts_of_vectors
+from lowshot.encoders.recipe import visual_recipe, weights_of
+from lowshot.encoders.weights import check_has_text, resolve
 from lowshot.extraction.params import TextParams, VisualParams
-from lowshot.extraction.reading import MAX_SKIPPED
+from lowshot.extraction.reading import MAX_SKIPPED, judge_skipped
 from lowshot.extraction.text import class_texts
-from lowshot.extraction.visual import extract_features
-from lowshot.labelling.labeller import NONE, Examples, Labeller
+from lowshot.heads.lookup import Method, make_head
+from lowshot.heads.registry import HEADS
+from lowshot.heads.similarity import unit
+from lowshot.labelling.clip_reader import FeatureReader, flow_recipe
+from lowshot.labelling.labeller import (
+    NONE,
+    Examples,
+    Labeller,
+    joined,
+    load_labeller,
+    method_address,
+)
+from lowshot.labelling.sources import HERE
 from lowshot.labelling.thumbnails import thumbnail
-from lowshot.store.feature_file import load_features
+from lowshot.labelling.trimming import trimmed_clips
+
+# Commas and semicolons of Latin, Chinese, Japanese, Arabic and other keyboards, and line breaks.
+_SEPARATORS = re.compile("[,;|\t\r\n\uff0c\uff1b\uff5c\u3001\uff64\ufe50\ufe51\u060c\u061b\u1363]")
+_SHOWN_WORDINGS = 8  # classes
 
 
-def _example_clips(folder: Path, group_pattern: str | None) -> list[Clip]:
-    clips = read_source(folder, group_pattern)
-    if loose := [clip.clip_id for clip in clips if not clip.label]:
-        raise LowshotError(
-            f"{folder}: the examples {some(loose, 3)} have no class. Put each into a subfolder "
-            "named after its class."
-        )
-    labels = {clip.label.casefold() for clip in clips}
-    if empty := [name for name in class_folders(folder) if name.casefold() not in labels]:
-        raise LowshotError(
-            f"{folder}: the class folders {some(empty)} hold no video. Add examples, or remove "
-            "them."
-        )
-    # Of a clip that is there twice, one copy would vouch for the other.
-    first: dict[object, Clip] = {}
-    for clip in clips:
-        if clip.sha256 and first.setdefault(clip.key, clip).label != clip.label:
-            raise LowshotError(
-                f"{folder}: {first[clip.key].clip_id} and {clip.clip_id} are the same video, in "
-                "two classes."
-            )
-    return [clip for clip in clips if first.get(clip.key, clip) is clip]
-
-
-def _class_names(classes: str | Sequence[str]) -> list[str]:
-    names = [clean(name) for name in (classes.split(",") if isinstance(classes, str) else classes)]
-    names = [name for name in names if name]
-    if not names:
+def class_names(classes: str | Sequence[str]) -> list[str]:
+    parts = _SEPARATORS.split(classes) if isinstance(classes, str) else classes
+    if not (names := [name for name in map(clean, parts) if name]):
         raise LowshotError('--classes names no class. Write them as "falling, walking".')
     keys = list(map(same_name, names))
     if twice := [name for name, key in zip(names, keys, strict=True) if keys.count(key) > 1]:
@@ -61,63 +54,189 @@ def _class_names(classes: str | Sequence[str]) -> list[str]:
     return names
 
 
-def class_vectors(
-    weights: Weights, classes: list[str], templates: list[str] | None = None
-) -> np.ndarray:
-    texts = class_texts(classes, weights, TextParams(model=weights.model, templates=templates))
-    return texts_of_vectors({c: text.vectors for c, text in texts.items()}).class_vectors(classes)
+def _spelt(name: str) -> str:
+    return NONE if name.casefold() == NONE else name
+
+
+def _with_text(labeller: Labeller, weights: Weights, descriptions: str | None) -> Labeller:
+    """Encodes the classes that have no text yet."""
+    known = dict(zip(labeller.wordings, labeller.class_text or (), strict=False))
+    new = [name for name in labeller.classes if name not in known]
+    params = TextParams(model=weights.model, descriptions=descriptions)
+    texts = class_texts(new, weights, params, undescribed=[NONE]) if new else {}
+    known |= {name: text.vectors for name, text in texts.items()}
+    wordings = labeller.wordings | {name: text.wordings for name, text in texts.items()}
+    background = labeller.background
+    if background is None and labeller.taught < len(labeller.classes):
+        background = _background(weights, labeller.classes)
+    return replace(
+        labeller,
+        class_text=[known[name] for name in labeller.classes],
+        wordings={name: wordings[name] for name in labeller.classes},
+        background=background,
+    )
 
 
 def _background(weights: Weights, classes: list[str]) -> np.ndarray:
     """Everyday actions that the user did not ask for: the names of Kinetics-100."""
-    names = {name for own in standard_splits()["kinetics100"].values() for name in own}
-    others = sorted(name for name in names if same_name(name) not in map(same_name, classes))
-    return class_vectors(weights, others, ["a photo of a person {}."])
+    names = {name for split in standard_splits()["kinetics100"].values() for name in split}
+    asked = {*map(same_name, classes), *map(same_name, ing_forms(classes).values())}
+    others = sorted(name for name in names if same_name(name) not in asked)
+    params = TextParams(model=weights.model, templates=["a photo of a person {}."])
+    return unit(
+        np.stack([text.vectors[0] for text in class_texts(others, weights, params).values()])
+    )
+
+
+def wording_notes(labeller: Labeller) -> list[str]:
+    shown = [
+        f'{name} as "{texts[0]}"' + f" and {len(texts) - 1} more" * (len(texts) > 1)
+        for name, texts in labeller.wordings.items()
+        if texts
+    ]
+    rest = f"; and {len(shown) - _SHOWN_WORDINGS} more classes" * (len(shown) > _SHOWN_WORDINGS)
+    return [f"The classes are worded so: {'; '.join(shown[:_SHOWN_WORDINGS])}{rest}."] * bool(shown)
+
+
+def with_examples(
+    labeller: Labeller, clips: Sequence[Clip], weights: Weights, *, trim: bool = False
+) -> Labeller:
+    """Adds clips with a `label` and a `group`. One that is already an example gets the new class.
+
+    The paths are as the current folder sees them. With `trim`, an example that is mostly idle is
+    cut down to its action.
+    """
+    reader = FeatureReader(weights, labeller.recipe, flow=labeller.flow_recipe is not None)
+    parts = trimmed_clips(clips, reader) if trim and reader.flow else list(clips)
+    usable, footage, times_s = reader.whole(parts, "Examples")
+    judge_skipped(parts, reader.skipped, MAX_SKIPPED, "the number of usable examples")
+    if lost := sorted({clip.label for clip in clips} - {clip.label for clip in usable}):
+        raise LowshotError(f"the classes {some(lost)} have no usable example.")
+    keys = [
+        clip.key for clip, part in zip(clips, parts, strict=True) if part.key not in reader.skipped
+    ]
+    spelling = {same_name(name): name for name in labeller.classes}
+    labels = [spelling.get(same_name(clip.label), _spelt(clip.label)) for clip in usable]
+    group = np.unique([clip.group or clip.sha256 for clip in usable], return_inverse=True)[1]
+    ids = [clip.clip_id for clip in usable]
+    pictures = list(ordered_map(lambda clip: thumbnail(HERE, clip), usable))
+    if old := labeller.examples:
+        old_keys, new = labeller.example_keys or [("", None, None)] * len(old.label), set(keys)
+        kept = np.flatnonzero([key not in new for key in old_keys])
+        # More of a video that is already an example is of that example's source.
+        sources = {key[0]: number for key, number in zip(old_keys, old.group, strict=True)}
+        group = np.array(
+            [sources.get(k[0], old.group.max() + 1 + g) for k, g in zip(keys, group, strict=True)]
+        )
+        footage, times_s = (
+            joined([old.footage[kept], footage]),
+            np.r_[old.timestamps_s[kept], times_s],
+        )
+        labels, group = (
+            [labeller.classes[c] for c in old.label[kept]] + labels,
+            np.r_[old.group[kept], group],
+        )
+        keys, ids, pictures = (
+            [before[row] for row in kept] + added
+            for before, added in (
+                (old_keys, keys),
+                (labeller.example_ids, ids),
+                (labeller.thumbnails, pictures),
+            )
+        )
+    taught, label = np.unique(labels, return_inverse=True)
+    spelling = {same_name(name): name for name in labeller.classes[labeller.taught :]}
+    by_name = labeller.classes if labeller.class_text is not None else spelling.values()
+    known = set(map(same_name, taught))
+    grown = replace(
+        labeller,
+        classes=[*taught.tolist(), *(name for name in by_name if same_name(name) not in known)],
+        examples=Examples(footage.frames, times_s, label, group, footage.flow),
+        example_ids=ids,
+        example_keys=keys,
+        thumbnails=pictures,
+    )
+    return grown if labeller.class_text is None else _with_text(grown, weights, None)
 
 
 def teach(
-    examples: Path | None,
+    clips: Sequence[Clip],
     classes: str | Sequence[str] | None,
     weights: Weights,
     params: VisualParams,
-    group_pattern: str | None,
+    *,
+    descriptions: str | None = None,
+    method: Method | None = None,
+    options: Mapping[str, Any] | None = None,
+    flow: bool = True,
+    trim: bool = False,
 ) -> Labeller:
-    """With `classes`, every class's name is used, and a class may be without examples."""
-    names = None if classes is None else _class_names(classes)
-    if names:
-        check_has_text(weights)
-    clips = _example_clips(examples, group_pattern) if examples else []
-    labels, taught, ids, pictures = sorted({clip.label for clip in clips}), None, [], []
-    if examples:
-        if len(clips) == 1:
-            raise LowshotError(
-                f"{examples} holds one example. Give at least two, of one class or of several."
-            )
-        with tempfile.TemporaryDirectory() as folder:
-            extract_features(
-                clips,
-                root_of(examples),
-                weights,
-                params,
-                out := Path(folder, "examples.h5"),
-                MAX_SKIPPED,
-            )
-            file = load_features(out)
-            frames = file.features
-        if lost := sorted(set(labels) - set(file.label)):
-            raise LowshotError(f"{examples}: the classes {some(lost)} have no usable example.")
-        label, group = (np.unique(own, return_inverse=True)[1] for own in (file.label, file.group))
-        taught, ids = Examples(frames, file.timestamps_s, label, group), file.clip_id.tolist()
-        by_id = {clip.clip_id: clip for clip in clips}
-        pictures = [thumbnail(root_of(examples), by_id[clip_id]) for clip_id in ids]
-    extra = [name for name in names or () if same_name(name) not in map(same_name, labels)]
-    every = labels + extra
-    return Labeller(
-        visual_recipe(weights, params.frames, params.crop, params.precision),
-        [NONE if name.casefold() == NONE else name for name in every],
-        taught,
-        ids,
-        pictures,
-        class_vectors(weights, every) if names else None,
-        _background(weights, every) if extra else None,
+    """With class text, every class's name is used, and a class may be without examples."""
+    names = [] if classes is None else [_spelt(name) for name in class_names(classes)]
+    if not clips and (method or options):
+        raise LowshotError("--method and --option say how to learn from examples. Give --examples.")
+    head = make_head(
+        method or ("fusion" if names or descriptions else "fusion-visual"), options, "--option"
     )
+    reads_text = bool(names or descriptions) or (head.text != "none" and head.scope.needs_text)
+    if reads_text:
+        check_has_text(weights)
+    if len(clips) == 1:
+        raise LowshotError(
+            f"{clips[0].clip_id} is the only example. Give two or more, of any classes."
+        )
+    labeller = Labeller(
+        visual_recipe(weights, params.frames, params.crop, params.precision),
+        [],
+        method=method,
+        options=dict(options or {}),
+        flow_recipe=flow_recipe() if flow and clips and weights.family != "flow" else None,
+    )
+    if descriptions:  # A fault in the file should show before the long run.
+        read_descriptions(descriptions, {*names, *(_spelt(c.label) for c in clips)}, [NONE])
+    labeller = with_examples(labeller, clips, weights, trim=trim) if clips else labeller
+    taught = set(map(same_name, labeller.classes))
+    labeller = replace(
+        labeller, classes=labeller.classes + [n for n in names if same_name(n) not in taught]
+    )
+    return _with_text(labeller, weights, descriptions) if reads_text else labeller
+
+
+def opened(path: Path, method: Method | None = None) -> Labeller:
+    """A saved labeller. It may come from anyone, so code that it names is never imported."""
+    labeller = load_labeller(path)
+    if method is None and labeller.method is not None and labeller.method not in HEADS:
+        raise LowshotError(
+            f"{path} was made with the method {labeller.method}, which is code from outside "
+            f"lowshot. If you trust that code, give --method {labeller.method} too."
+        )
+    return with_method(labeller, method)
+
+
+def with_method(labeller: Labeller, method: Method | None) -> Labeller:
+    """Another method does not get the options of the one before."""
+    if method is None:
+        return labeller
+    same = labeller.method is not None and method_address(labeller.method) == method_address(method)
+    keeps_options = same and isinstance(method, str | type)
+    return replace(labeller, method=method, options=labeller.options if keeps_options else {})
+
+
+def weights_for(labeller: Labeller, encoder: str | Path | None = None) -> Weights:
+    """`encoder` says where a local model is now."""
+    made_with, recipe = weights_of(labeller.recipe), labeller.recipe
+    assert made_with is not None
+    weights = resolve(str(encoder), "visual") if encoder else made_with
+    if weights.revision != made_with.revision:
+        raise LowshotError(
+            f"the labeller was made with {made_with.model}, not with {weights.model}."
+        )
+    now = visual_recipe(weights, recipe["frames"], recipe["crop"], recipe["precision"])
+    if now["version"] != recipe["version"] or labeller.flow_recipe not in (None, flow_recipe()):
+        raise LowshotError(
+            "the labeller's features were computed in a way that this release has replaced. "
+            "Teach it again from the examples."
+        )
+    if now["sampler_version"] != recipe["sampler_version"]:
+        say("Warning: the labeller's features are from another release. Make it again if you can.")
+    return weights

@@ -1,0 +1,83 @@
+"""The stretches of a recording in which something moves, parted by cuts and by pauses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from lowshot.extraction.scanning import ABSENT, CHANGED, NEW, STATE, STEP
+
+SHORTEST_S = 0.3  # Less than this is a flicker.
+# A cut is a step between two pictures that is this large, and so many times those on either side.
+_CUT_STEP, _CUT_RATIO = 0.12, 2.0
+_CUT_CHANGED = 0.25  # the share of the picture that it changes
+
+
+@dataclass(frozen=True)
+class Stretch:
+    first: int  # in ticks
+    stop: int
+    moves: bool = True
+
+
+def runs_of(mask: np.ndarray) -> np.ndarray:
+    """(runs, 2): where each run of true values starts and stops."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def cuts_in(changes: np.ndarray) -> np.ndarray:
+    """The ticks that show the first picture of another shot."""
+    new = np.flatnonzero(changes[:, STATE] == NEW)
+    steps = changes[new, STEP].astype(np.float32)
+    around = maximum_filter(steps, footprint=[1, 1, 0, 1, 1], mode="constant")
+    is_cut = (steps > _CUT_STEP) & (steps > _CUT_RATIO * around)
+    return new[is_cut & (changes[new, CHANGED] > _CUT_CHANGED)]
+
+
+def _bursts(moving: np.ndarray, pause: float, shortest: float) -> list[list[int]]:
+    joined: list[list[int]] = []
+    for first, stop in runs_of(moving).tolist():
+        if joined and first - joined[-1][1] <= pause:
+            joined[-1][1] = stop
+        else:
+            joined.append([first, stop])
+    # A tick's change happened since the tick before it.
+    return [
+        [max(a - 1, 0), b] for a, b in joined if b - a + 1 >= shortest and moving[a:b].sum() > 1
+    ]
+
+
+def stretches_of(
+    changes: np.ndarray,
+    cuts: np.ndarray,
+    tick_rate: float,
+    pause_s: float,
+    margins_s: tuple[float, float],
+    *,
+    with_idle: bool = False,
+) -> Iterator[Stretch]:
+    """A pause of up to `pause_s` does not end a stretch.
+
+    Each gets `margins_s` of stillness before and after it, as far as a cut or a neighbour allows.
+    """
+    moving = changes[:, CHANGED] > 0
+    moving[cuts] = False
+    before, after = (round(margin_s * tick_rate) for margin_s in margins_s)
+    for start, end in runs_of(changes[:, STATE] != ABSENT).tolist():
+        inner = cuts[(cuts > start) & (cuts < end)].tolist()
+        for first, stop in pairwise([start, *inner, end]):
+            shortest = min(SHORTEST_S * tick_rate, stop - first)
+            bursts = _bursts(moving[first:stop], pause_s * tick_rate, shortest)
+            between = [(left[1] + right[0]) // 2 for left, right in pairwise(bursts)]
+            done = 0
+            for (a, b), (low, high) in zip(
+                bursts, pairwise([0, *between, stop - first]), strict=False
+            ):
+                a, b = max(a - before, low), min(b + after, high)
+                if with_idle and a - done >= shortest:
+                    yield Stretch(first + done, first + a, moves=False)
+                yield Stretch(first + a, first + (done := b))
+            if with_idle and stop - first - done >= shortest:
+                yield Stretch(first + done, stop, moves=False)
