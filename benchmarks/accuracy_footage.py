@@ -1,152 +1,271 @@
-"""`label` and `find` on UCF-101 clips, with 5 examples of each of 5 classes."""
+"""`label` and `find` on real clips, with 5 examples a class from other sources than the tests'.
 
-import shutil
-from collections.abc import Iterator
+The defaults were chosen on the odd halves: odd source groups, and J-HMDB's odd-numbered classes.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 import lowshot
-from footage import RATE, frames_of, write_video
-from lowshot.labelling.events import Event
-from lowshot.labelling.judge import Judge
-from lowshot.labelling.labeller import Examples, Labeller
-from lowshot.store.feature_file import Features
-from real_data import RealData
+from footage import RATE, frames_of, repeated, write_video
+from joined_recordings import idle_frames, join_clips
+from lowshot.datasets.clips import Clip
+from lowshot.encoders.weights import resolve
+from lowshot.extraction.params import VisualParams
+from lowshot.extraction.stepwise import STEPS
+from lowshot.labelling.clips import ClipLabeller, settled
+from lowshot.labelling.judge import Judge, Verdicts
+from lowshot.labelling.labeller import Examples, Footage, Labeller
+from lowshot.labelling.sources import open_sources
+from lowshot.labelling.teaching import teach
+from lowshot.labelling.truth import Accuracy, Span, compare, total
+from real_data import PATTERNS, RealData, is_odd
 from timing import print_table
 
-Span = tuple[str, float, float]
+NAMES = {"ucf101": "UCF", "ut-interaction": "UT", "jhmdb": "J-HMDB"}
+TAUGHT = {"ucf101": 5, "ut-interaction": 4, "jhmdb": 5}  # of 9, 6 and 8 classes
+SHOT = 5
 
 
-def draw_examples(file: Features, classes: list[str], rng: np.random.Generator) -> np.ndarray:
-    """One clip from each of 5 source groups of each class."""
-    groups = [
-        g
-        for name in classes
-        for g in rng.permutation(np.unique(file.group[file.label == name]))[:5]
+@dataclass(frozen=True)
+class Clips:
+    """One dataset, with the features of all its clips."""
+
+    name: str
+    clips: list[Clip]
+    whole: Labeller
+
+    @classmethod
+    def of(cls, data: RealData, name: str) -> "Clips":
+        with open_sources(RATE) as sources:
+            clips = sources.examples(data.folder / name, PATTERNS.get(name))
+        weights = resolve("siglip2", "visual")
+        return cls(name, clips, teach(clips, None, weights, VisualParams(model="siglip2")))
+
+    @property
+    def examples(self) -> Examples:
+        assert self.whole.examples
+        return self.whole.examples
+
+    def half(self, odd: bool) -> np.ndarray:
+        if self.name == "jhmdb":
+            return np.flatnonzero(self.examples.label % 2 == odd)
+        return np.flatnonzero([is_odd(clip.group) == odd for clip in self.clips])
+
+    def draw(
+        self, rows: np.ndarray, classes: Sequence[int], rng: np.random.Generator
+    ) -> np.ndarray:
+        """One clip from each of 5 groups of each class. Classes share groups where they can."""
+        label, group = self.examples.label, self.examples.group
+        order, drawn = rng.permutation(group.max() + 1)[group], []
+        for number in classes:
+            members = rng.permutation(rows[label[rows] == number])
+            drawn += members[np.unique(order[members], return_index=True)[1][:SHOT]].tolist()
+        return np.array(drawn)
+
+    def labeller(self, rows: np.ndarray) -> Labeller:
+        all_of = self.examples
+        classes, label = np.unique(all_of.label[rows], return_inverse=True)
+        assert all_of.flow is not None
+        return replace(
+            self.whole,
+            classes=[self.whole.classes[number] for number in classes],
+            examples=Examples(
+                all_of.frames[rows],
+                all_of.timestamps_s[rows],
+                label,
+                all_of.group[rows],
+                all_of.flow[rows],
+            ),
+            example_ids=[""] * len(rows),
+            example_keys=[],
+        )
+
+    def truth(self, rows: np.ndarray, labeller: Labeller) -> np.ndarray:
+        """The labeller's number for each clip's class, or -1."""
+        known = {name: number for number, name in enumerate(labeller.classes)}
+        return np.array([known.get(self.clips[row].label, -1) for row in rows])
+
+    def trials(self, odd: bool, count: int) -> Iterator[tuple[Labeller, np.ndarray]]:
+        """Labellers of different classes, and the clips of other groups."""
+        rows, rng, group = self.half(odd), np.random.default_rng(0), self.examples.group
+        choices = list(combinations(np.unique(self.examples.label[rows]), TAUGHT[self.name]))
+        for at in np.resize(rng.permutation(len(choices)), count):
+            taught = self.draw(rows, choices[at], rng)
+            yield self.labeller(taught), rows[~np.isin(group[rows], group[taught])]
+
+
+def stepwise(labeller: Labeller, footage: Footage) -> tuple[Verdicts, np.ndarray, np.ndarray]:
+    """The verdicts from all frames; and the step at which `label` stops, with its verdicts."""
+    labels = ClipLabeller(labeller, resolve("siglip2", "visual"), 0.05)
+    steps = [
+        labels.judge_of(n)(Footage(footage.frames[:, STEPS[n]], footage.flow)) for n in labels.steps
     ]
-    return np.array([rng.choice(np.flatnonzero(file.group == group)) for group in groups])
+    stops = np.c_[
+        np.array([settled(step) for step in steps]).T[:, :-1], np.ones(len(footage))
+    ].argmax(1)
+    chosen = np.array([[step.label, step.review] for step in steps])[
+        stops, :, np.arange(len(footage))
+    ]
+    return steps[-1], np.array(labels.steps)[stops], chosen
 
 
-def label(data: RealData) -> None:
+def percents(values: Sequence[Sequence[float]]) -> list[str]:
+    return [f"{100 * mean:.1f}" for mean in np.nanmean(values, 0)]
+
+
+def label(data: RealData, trials: int = 42) -> None:
     rows = []
-    for title, odd in (("all", None), ("odd", True), ("even", False)):
-        file, rng, found = data.features("ucf101", odd=odd), np.random.default_rng(0), []
-        frames = file.features
-        for classes in map(list, combinations(sorted(set(file.label)), 5)):
-            taught = draw_examples(file, classes, rng)
-            examples = Examples(
-                frames[taught], file.timestamps_s[taught], np.repeat(range(5), 5), np.arange(25)
-            )
-            judge = Judge(Labeller(file.recipe, classes, examples, [], [], None, None), 0.05)
-            new = ~np.isin(file.group, file.group[taught])
-            verdicts, truth = judge(frames[new]), file.label[new]
-            answers, known = np.array([*classes, "none"])[verdicts.label], np.isin(truth, classes)
-            flagged = np.array(
+    for clips in (Clips.of(data, name) for name in NAMES):
+        for odd in (True, False):
+            found = []
+            for labeller, tested in clips.trials(odd, trials):
+                whole, frames, chosen = stepwise(labeller, clips.examples.footage[tested])
+                truth, (answer, flagged) = clips.truth(tested, labeller), chosen.T
+                known, right = truth >= 0, answer == truth
+                shares = [
+                    right[known],
+                    (whole.label == truth)[known],
+                    (answer < 0)[known],
+                    right[~known],
+                    (whole.label == truth)[~known],
+                    flagged,
+                    right[flagged == 0],
+                    frames[known] / 100,
+                ]
+                found.append([share.mean() if len(share) else np.nan for share in shares])
+            rows.append([f"{NAMES[clips.name]}, {'odd' if odd else 'even'}", *percents(found)])
+    header = [
+        "Clips",
+        "Right",
+        "With all frames",
+        "Wrongly `none`",
+        "Other classes `none`",
+        "With all frames",
+        "Flagged",
+        "Right if not flagged",
+        "Frames a clip",
+    ]
+    print_table(header, rows)
+
+
+def other_place(data: RealData, trials: int = 20) -> None:
+    """UT-Interaction's sequences 1 to 10 and 11 to 20 were filmed in different places."""
+    ut, ucf = Clips.of(data, "ut-interaction"), Clips.of(data, "ucf101")
+    early, rng, rows = (
+        np.array([int(clip.group) <= 10 for clip in ut.clips]),
+        np.random.default_rng(0),
+        [],
+    )
+    for title, here in (("1 to 10", early), ("11 to 20", ~early)):
+        for ways in (6, 1):
+            found = []
+            for _ in range(trials):
+                classes = rng.permutation(6)[:ways]
+                labeller = ut.labeller(ut.draw(np.flatnonzero(here), classes, rng))
+                tested = np.flatnonzero(~here & np.isin(ut.examples.label, classes))
+                answer, flagged = stepwise(labeller, ut.examples.footage[tested])[2].T
+                other = Judge(labeller, 0.05)(ucf.examples.footage)
+                shares = [
+                    answer == ut.truth(tested, labeller),
+                    (answer < 0) & (flagged == 0),
+                    flagged,
+                    other.label < 0,
+                    (other.label < 0) | (other.unfamiliar & other.review),
+                ]
+                found.append([share.mean() for share in shares])
+            rows.append([f"{title}, {ways} of 6 classes", *percents(found)])
+    header = [
+        "Taught on sequences",
+        "Right",
+        "`none` without a flag",
+        "Flagged",
+        "UCF: `none`",
+        "UCF: `none` or unfamiliar",
+    ]
+    print_table(header, rows)
+
+
+def _plan(clips: Clips, odd: bool, part: int) -> tuple[np.ndarray, list[list[Path]]]:
+    """Half of the groups for examples, and runs of the other half's clips for the recording."""
+    rows, group, label = clips.half(odd), clips.examples.group, clips.examples.label
+    rng, recorded = np.random.default_rng(part), np.zeros(len(group), bool)
+    for number in np.unique(label[rows]):
+        recorded |= np.isin(
+            group,
+            np.unique(group[rows[label[rows] == number]])[part::2][
+                : 4 if clips.name == "ucf101" else None
+            ],
+        )
+    if clips.name == "ucf101":
+        spare = [np.unique(group[rows[label[rows] == n]]) for n in np.unique(label[rows])]
+        recorded = np.isin(
+            group, [groups[-1 - part] for groups in spare] + [g[part] for g in spare if len(g) > 6]
+        )
+    shown = rows[recorded[rows]]
+    if clips.name == "ucf101":  # An event is both clips of a group, so it has a cut inside.
+        runs = [shown[group[shown] == number] for number in np.unique(group[shown])]
+    else:
+        runs = list(shown[:, None])
+    paths = [[Path(clips.clips[row].path) for row in runs[at]] for at in rng.permutation(len(runs))]
+    return rows[~recorded[rows]], paths
+
+
+def _cells(parts: Sequence[Accuracy]) -> list[str]:
+    whole = total(parts)
+    return [f"{share or 0:.2f}" for share in (whole.precision, whole.recall, whole.f1)]
+
+
+def find(data: RealData, trials: int = 10, parts: int = 2) -> None:
+    """Each recording holds every class of its half. Those that are not taught are no events."""
+    rows = []
+    for clips in (Clips.of(data, name) for name in NAMES):
+        for odd in (True, False):
+            found: dict[int, list[Accuracy]] = {}
+            for part in range(parts):
+                free, runs = _plan(clips, odd, part)
+                video = data.work / f"{clips.name}-{odd}-{part}.mp4"
+                truth = [
+                    Span("", *event)
+                    for event in join_clips(runs, video, 0.6 * (clips.name != "ucf101"), part)
+                ]
+                classes, rng = np.unique(clips.examples.label[free]), np.random.default_rng(part)
+                for ways in [TAUGHT[clips.name]] * trials + [len(classes)] * 2:
+                    labeller = clips.labeller(
+                        clips.draw(free, rng.permutation(classes)[:ways], rng)
+                    )
+                    events = lowshot.find(video, labeller=labeller)
+                    spans = [Span("", e.label, e.start_s, e.end_s) for e in events]
+                    found.setdefault(ways, []).extend(
+                        compare(spans, truth, labeller.classes, 1).values()
+                    )
+            some, every = (found[ways] for ways in sorted(found))
+            rows.append(
                 [
-                    judge.doubtful(*own)
-                    for own in zip(verdicts.label, verdicts.confidence, strict=True)
+                    f"{NAMES[clips.name]}, {'odd' if odd else 'even'}",
+                    *_cells(some),
+                    _cells(every)[2],
                 ]
             )
-            right = answers == np.where(known, truth, "none")
-            found.append(
-                [
-                    right[known].mean(),
-                    (answers == "none")[known].mean(),
-                    right[~known].mean(),
-                    flagged.mean(),
-                    right[~flagged].mean(),
-                ]
-            )
-        rows.append([title, *(f"{100 * own:.1f}" for own in np.mean(found, 0))])
-    print_table(
-        [
-            "Groups",
-            "Right",
-            "Falsely none",
-            "Other classes: none",
-            "Flagged",
-            "Right if not flagged",
-        ],
-        rows,
-    )
+    print_table(["Recordings", "Precision", "Recall", "F1", "F1 with every class taught"], rows)
 
 
-def plan_recording(
-    file: Features, seed: int, minutes: float
-) -> tuple[np.ndarray, list[tuple[str, list[int]]]]:
-    """The examples, and runs of clips: events of one or two clips, with other classes between."""
-    rng = np.random.default_rng(seed)
-    classes = sorted(rng.choice(sorted(set(file.label)), 5, replace=False))
-    taught = draw_examples(file, classes, rng)
-    free, lengths = (
-        ~np.isin(file.group, file.group[taught]),
-        np.ptp(file.timestamps_s, axis=1) * 16 / 15,
-    )
-    runs, event_s, other_s = [], 0.0, 0.0
-    while event_s + other_s < 60 * minutes:
-        name = str(rng.choice(classes))
-        event = rng.choice(
-            np.flatnonzero(free & (file.label == name)), rng.integers(1, 3), replace=False
-        ).tolist()
-        event_s, others = event_s + lengths[event].sum(), []
-        while not others or other_s < 1.1 * event_s:
-            others.append(rng.choice(np.flatnonzero(~np.isin(file.label, classes))))
-            other_s += lengths[others[-1]]
-        runs += [(name, event), ("", others)]
-    return taught, runs
-
-
-def write_recording(
-    videos: Path, file: Features, runs: list[tuple[str, list[int]]], out: Path
-) -> list[Span]:
-    events = []
-
-    def frames() -> Iterator[np.ndarray]:
-        count = 0
-        for name, rows in runs:
-            start = count
-            for frame in (frame for row in rows for frame in frames_of(videos / file.clip_id[row])):
-                count += 1
-                yield frame
-            events.extend([(name, start / RATE, count / RATE)] * bool(name))
-
-    write_video(out, frames())
-    return events
-
-
-def matches(found: list[Event], truth: list[Span]) -> int:
-    """Above an overlap of 0.5, an event can match only one other."""
-    return sum(
-        own.label == name
-        and min(own.end_s, end_s) - max(own.start_s, start_s)
-        > 0.5 * (max(own.end_s, end_s) - min(own.start_s, start_s))
-        for own in found
-        for name, start_s, end_s in truth
-    )
-
-
-def copy_examples(videos: Path, file: Features, rows: np.ndarray, folder: Path) -> Path:
-    for clip_id in file.clip_id[rows]:
-        (folder / clip_id).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(videos / clip_id, folder / clip_id)
-    return folder
-
-
-def find(data: RealData) -> None:
-    file, videos, rows = data.features("ucf101"), data.folder / "ucf101", []
-    for seed in range(3):
-        taught, runs = plan_recording(file, seed, 7)
-        truth = write_recording(videos, file, runs, recording := data.work / f"{seed}.mp4")
-        examples = copy_examples(videos, file, taught, data.work / f"examples-{seed}")
-        found = lowshot.find(recording, examples=examples).rows
-        right = matches(found, truth)
+def idle_hour(data: RealData) -> None:
+    """Five minutes of one of the examples' own scenes, twelve times."""
+    ut, rng, rows = Clips.of(data, "ut-interaction"), np.random.default_rng(0), []
+    still = next(frames_of(Path(ut.clips[0].path)))
+    part = write_video(data.work / "idle.mp4", idle_frames(still, 300 * RATE, rng))
+    video = repeated(part, 12, data.work / "idle-hour.mp4")
+    for classes in [range(6), *([number] for number in range(6))]:
+        labeller = ut.labeller(ut.draw(np.arange(len(ut.clips)), classes, rng))
         rows.append(
             [
-                str(seed),
-                *map(str, (len(truth), len(found), right)),
-                f"{2 * right / (len(truth) + len(found)):.2f}",
+                ", ".join(labeller.classes),
+                str(len(lowshot.find(video, labeller=labeller, rate=1.5))),
             ]
         )
-    print_table(["Seed", "Events", "Found", "Right", "F1"], rows)
+    print_table(["Taught", "Events in an idle hour"], rows)
