@@ -1,5 +1,6 @@
 """A clip that is stored as pictures: a folder of them, or the pages of one TIFF or WebP file."""
 
+import functools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 from av.video.frame import VideoFrame
 from PIL import Image, ImageOps
 
+from lowshot.base.hashes import stamp
 from lowshot.datasets.folder import frames_in
 from lowshot.video.packets import UnusableVideoError
 from lowshot.video.pictures import Resizer
@@ -68,9 +70,14 @@ def _check_imagej(clip: Path, file: Path, description: str, pages: int) -> None:
 
 
 def _page_lengths(clip: Path, file: Path) -> dict[int, float]:
-    """How long each page is shown, in seconds. A TIFF's thumbnails are left out."""
-    if file.suffix.lower() not in STACK_SUFFIXES:
-        return {0: FRAME_S}
+    """How long each page is shown, in seconds."""
+    is_stack = file.suffix.lower() in STACK_SUFFIXES
+    return _stack_lengths(clip, file, stamp(file)) if is_stack else {0: FRAME_S}
+
+
+@functools.lru_cache(maxsize=16)  # A list may cut hundreds of spans from one clip.
+def _stack_lengths(clip: Path, file: Path, _stamp: str) -> dict[int, float]:
+    """A TIFF's thumbnails are left out."""
     lengths_s = {}
     with open_picture(clip, file) as image:
         pages = getattr(image, "n_frames", 1)
@@ -81,7 +88,7 @@ def _page_lengths(clip: Path, file: Path) -> dict[int, float]:
                 image.load()  # Only then is its duration known.
             if pages == 1 or not getattr(image, "tag_v2", {}).get(_SUBFILE_TYPE, 0) & 1:
                 lengths_s[page] = image.info.get("duration", 0) / 1000 or FRAME_S
-    if description.startswith("ImageJ=") and file == clip:
+    if description.startswith("ImageJ=") and (pages > 1 or file == clip):
         _check_imagej(clip, file, description, pages)
     return lengths_s
 

@@ -23,7 +23,9 @@ def _pictures_changed(clip: Path) -> bool:
             return True
         if suffix not in _ALWAYS_8_BITS:
             with frame_folders.open_picture(clip, file) as image:
-                if frame_folders.is_deep(image) or getattr(image, "is_animated", False):
+                if frame_folders.is_deep(image) or (
+                    suffix == ".webp" and getattr(image, "is_animated", False)
+                ):
                     return True
     return False
 

@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -72,6 +73,10 @@ def _read_timeline(path: Path, _stamp: str) -> Timeline:
         return _timeline(container, packets)
 
 
+def _has(container: InputContainer, flag: Flags) -> bool:
+    return bool(cast(int, container.format.flags) & cast(int, flag.value))
+
+
 def _timeline(container: InputContainer, packets: Packets) -> Timeline:
     stream, table, kind = packets.stream, packets.table, format_name(container)
     pts, tick_s = table["pts"], float(stream.time_base or 0)
@@ -83,7 +88,7 @@ def _timeline(container: InputContainer, packets: Packets) -> Timeline:
     decoded_s = clock.filled(table["dts"] * tick_s, nominal_s)
     stored_s = pts * tick_s if distinct or stores_order else decoded_s
 
-    may_jump = bool(container.format.flags & Flags.ts_discont.value)
+    may_jump = _has(container, Flags.ts_discont)
     jumps = clock.jumps(decoded_s, table["sound_s"], may_jump_ahead=may_jump)
     clock_s = clock.joined(stored_s, jumps)
     codec = stream.codec_context.codec.canonical_name
@@ -110,7 +115,7 @@ def _timeline(container: InputContainer, packets: Packets) -> Timeline:
     if not len(jumps) and np.diff(times_s).max(initial=0) > max(HELD_S, 4 * frame_s):
         last_s = packets.end_s - start_s - times_s[-1]  # It may be still up to the sound's end.
     starts_whole = len(keyframes) > 0 and keyframes[0] == 0 and clock_s[0] == clock_s.min()
-    by_position = container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value)
+    by_position = may_jump or _has(container, Flags.no_timestamps)
     is_steady = np.abs(times_s - np.arange(len(shown)) * nominal_s).max() < clock.CODEC_DELAY_S
     missing = _missing_end(container, packets, frame_s)
     return Timeline(
@@ -148,7 +153,7 @@ def _timeline(container: InputContainer, packets: Packets) -> Timeline:
 def _abrupt_end(container: InputContainer) -> str:
     """For the formats in which a recorder that stops leaves no other sign."""
     kind = format_name(container)
-    if kind == "mpegts" and all(container.size % size for size in _TS_PACKET_BYTES):
+    if kind == "mpegts" and all((container.size or 0) % size for size in _TS_PACKET_BYTES):
         return "the file is cut short: it ends inside a packet"
     if kind == "asf" and not container.duration:  # FFmpeg drops it if the file's size is off.
         return "the file may be cut short: its header does not give its length"
