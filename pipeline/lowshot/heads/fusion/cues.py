@@ -15,6 +15,9 @@ from lowshot.pose.descriptors import Descriptor, frame_features
 
 _FLOW_SHARPNESS = 4.0
 
+Lookup = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""(episodes, m) and (episodes, n) indices -> a new (episodes, m, n) array"""
+
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a @ b.swapaxes(1, 2)
@@ -43,18 +46,17 @@ def _either_way_round(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 class CueKind:
     compare: Compare  # a positive definite kernel, at most 1
     weight: float  # before any example is seen
-    firmness: float  # That weight counts as much as this many examples.
     options: tuple[str, ...]  # the head's options that scale it
 
 
 KINDS = {
-    "mean": CueKind(_dot, 0.05, 20.0, ("appearance",)),
-    "actions": CueKind(_dot, 0.35, 20.0, ("appearance",)),
-    "change": CueKind(_covariances, 1.1, 20.0, ("motion",)),
-    "time": CueKind(_dot, 0.1, 20.0, ("motion",)),
-    "histograms": CueKind(_either_way_round, 0.45, 20.0, ("motion", "flow")),
-    "vertical": CueKind(_dot, 0.15, 2.0, ("motion", "flow")),
-    "sideways": CueKind(_dot, 0.02, 2.0, ("motion", "flow")),
+    "mean": CueKind(_dot, 0.1, ("appearance",)),
+    "actions": CueKind(_dot, 0.35, ("appearance",)),
+    "change": CueKind(_covariances, 1.1, ("motion",)),
+    "time": CueKind(_dot, 0.1, ("motion",)),
+    "histograms": CueKind(_either_way_round, 0.4, ("motion", "flow")),
+    "vertical": CueKind(_dot, 0.2, ("motion", "flow")),
+    "sideways": CueKind(_dot, 0.02, ("motion", "flow")),
 }
 
 
@@ -83,9 +85,10 @@ class Cue:
     """One kind of cue, in one stream."""
 
     name: str
-    pairs: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    pairs: Lookup
     present: np.ndarray  # (clips,)
     weight: float
+    aligned: bool  # whether its stream is the one that the text is compared with
 
 
 def cues_of(inputs: Inputs) -> list[Cue]:
@@ -93,10 +96,11 @@ def cues_of(inputs: Inputs) -> list[Cue]:
     for stream in inputs.streams.values():
         names = [name for name in stream.values.dtype.names or () if name in KINDS]
         present = np.ones(len(inputs), bool) if stream.missing is None else ~stream.missing
+        aligned = inputs.class_text is not None and stream is inputs.aligned
         for name in names:
             weight = KINDS[name].weight
             if name == "mean" and "actions" not in names:
                 weight += KINDS["actions"].weight
             pairs = ClipPairs(stream.values[name], KINDS[name].compare)
-            cues.append(Cue(name, pairs, present, weight * stream.weight**2))
+            cues.append(Cue(name, pairs, present, weight * stream.weight**2, aligned))
     return cues

@@ -7,6 +7,8 @@ import numpy as np
 
 from lowshot.heads.fusion.cues import Cue
 
+_BALANCE = 0.7  # 1 would give all classes' targets the same sum.
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -14,14 +16,18 @@ class Examples:
 
     rows: np.ndarray  # (episodes, examples)
     labels: np.ndarray  # (episodes, examples): positions in the episode
+    groups: np.ndarray  # (episodes, examples); each place of padding has one of its own
     way: int
 
     @classmethod
-    def of(cls, support: np.ndarray) -> "Examples":
+    def of(cls, support: np.ndarray, group: np.ndarray | None) -> "Examples":
+        """Without source groups, each clip is one."""
         count, way, shot = support.shape
         rows = support.reshape(count, -1)
         order = np.argsort(rows < 0, axis=1, kind="stable")[:, : (rows >= 0).sum(1).max(initial=1)]
-        return cls(np.take_along_axis(rows, order, 1), order // shot, way)
+        rows = np.take_along_axis(rows, order, 1)
+        groups = np.where(rows >= 0, rows if group is None else group[rows], -1 - order)
+        return cls(rows, order // shot, groups, way)
 
     @property
     def present(self) -> np.ndarray:
@@ -35,16 +41,17 @@ class Examples:
 
     @property
     def targets(self) -> np.ndarray:
-        """(episodes, examples, way): what the regression should give for each example."""
+        """(episodes, examples, way): one-hot rows, scaled so that no class wins by its size."""
         counts = self.one_hot.sum(1, keepdims=True)
-        shares = (counts > 0) / (counts > 0).sum(2, keepdims=True, dtype=np.float32).clip(1)
-        return (self.one_hot - shares) * self.present[..., None]
+        taught = (counts > 0).sum(2, keepdims=True, dtype=np.float32).clip(1)
+        log_counts = np.log(counts.clip(1))
+        relative = log_counts - log_counts.sum(2, keepdims=True) / taught
+        return self.one_hot * np.exp(-_BALANCE * relative)
 
-    def same_group(self, group: np.ndarray | None) -> np.ndarray:
-        """(episodes, examples, examples). Without groups, each clip is one."""
-        groups = self.rows if group is None else group[self.rows]
-        groups = np.where(self.present, groups, -1 - np.arange(self.rows.shape[1]))
-        return groups[:, :, None] == groups[:, None]
+    @property
+    def same_group(self) -> np.ndarray:
+        """(episodes, examples, examples)"""
+        return self.groups[:, :, None] == self.groups[:, None]
 
 
 def add_to_diagonal(matrices: np.ndarray, values: np.ndarray | float) -> None:

@@ -13,8 +13,8 @@ _MAX_CHANGE_DIM = 256
 # A change of less than this variance a frame is rounding, as in a clip of one repeated frame.
 _STILL = 1e-5
 # Text cosines become logits by these factors: as they are, and without the vocabulary's mean.
-_TEXT_SCALE, _CENTRED_TEXT_SCALE = 100.0, 60.0
-_BEST_FRAMES = 2.0  # 0 would take the mean frame's logit, and infinity the best frame's.
+_TEXT_SCALE, _CENTRED_TEXT_SCALE = 100.0, 70.0
+_BEST_FRAMES = 4.0  # 0 would take the mean frame's logit, and infinity the best frame's.
 _BLOCK = 256
 
 
@@ -76,7 +76,10 @@ class TextLogits:
         vocabulary = vocabulary_of(inputs.aligned.text_space, texts.shape[1])
         self.frames, self.texts = inputs.aligned.values["frames"], _TEXT_SCALE * texts
         if vocabulary:
-            self.texts = _CENTRED_TEXT_SCALE * unit(texts - vocabulary.mean)
+            # A vague text is near the mean and moves no clip's score much, so it is stretched.
+            centred = texts - vocabulary.mean
+            lengths = np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
+            self.texts = _CENTRED_TEXT_SCALE * centred / np.sqrt(lengths)
 
     def __call__(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """(episodes, m) and (episodes, way) indices -> (episodes, m, way)"""

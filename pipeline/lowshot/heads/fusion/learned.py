@@ -1,11 +1,11 @@
 """The head `fusion-learned`: fusion's prior, fitted on episodes of the base classes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from lowshot.heads.base import Fitted, Labelled, Lesson, Scope
+from lowshot.heads.fusion.cues import Lookup
 from lowshot.heads.fusion.head import Fusion
 from lowshot.heads.fusion.process import Process
 from lowshot.splits.episodes import Episodes
@@ -15,8 +15,6 @@ _LEARNING_RATE = 0.05
 _NUDGE = 0.05  # of a factor's logarithm, to measure the loss's slope
 # Base classes may be few, so each logarithm is drawn toward 0, the default, by this penalty.
 _PENALTY = 0.002
-
-Lookup = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def _remembered(lookup: Lookup) -> Lookup:

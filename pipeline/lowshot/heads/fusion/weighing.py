@@ -1,77 +1,80 @@
-"""How much each cue and the text count in a task. docs/fusion.md gives the formulas."""
+"""How much each cue and the text count in a task. docs/fusion.md gives the formulas.
+
+One rule decides both: a candidate counts by its prior, times the probability that it gives the
+true classes of the examples, each with its source group left out.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
-from lowshot.heads.fusion.examples import add_to_diagonal
+from lowshot.heads.fusion.regression import Regression, Solution
 from lowshot.heads.similarity import softmax
 
-_ROUNDS = 4
-_MIN_NOISE = 0.01
-# The factors that are tried on the examples' scale and on the text's, and their log priors.
-_SCALES = 2 ** np.arange(-2, 2.1, 0.5, dtype=np.float32)
-_SCALE_PRIOR = -0.5 * np.square(np.log(_SCALES) / 0.35)
-_TEXT_SCALES = np.array([0, 0.25, 0.5, 1, 1.5], np.float32)
-_TEXT_PRIOR = np.log([0.1, 0.02, 0.1, 0.7, 0.08])
+# In each round, the candidates keep the weights, or raise one of them by this factor.
+_ROUNDS, _RAISE, _RAISE_PRIOR = 2, 4.0, 0.1
+# Left-out examples are predicted from each other, so they count less than independent ones.
+_EVIDENCE_POWER = 0.5
+_SCALE_SPREAD = 0.35  # the prior's standard deviation of the logarithm
+_JUDGES = 1024  # the most examples whose predictions count
 
 
-def covariance(kernel: np.ndarray, present: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Adds each example's noise, and a constant for each class's offset, in place."""
-    kernel += present[:, :, None] & present[:, None]
-    add_to_diagonal(kernel, noise[:, None] + _MIN_NOISE)
-    return kernel
+@dataclass(frozen=True)
+class _Scales:
+    """Candidates for the factors on the examples' logits and on the text's."""
+
+    examples: np.ndarray
+    text: dict[float, float]  # with each one's prior
 
 
-def cue_weights(
-    kernels: np.ndarray,
-    targets: np.ndarray,
-    present: np.ndarray,
-    prior: np.ndarray,
-    firmness: np.ndarray,
-) -> np.ndarray:
-    """(episodes, cues + 1): the most probable weights of the kernels and, last, of the noise.
+_COARSE = _Scales(np.array([0.5, 1, 2]), {0: 0.1, 1: 0.9})
+_FINE = _Scales(2 ** np.arange(-2, 2.1, 0.25), {0: 0.1, 0.25: 0.02, 0.5: 0.1, 1: 0.7, 1.5: 0.08})
 
-    `kernels` is (episodes, cues, examples, examples). Each round compares how much of the labels
-    a cue explains with how much it would explain by chance (MacKay's update of the evidence).
-    """
-    count, cues, size, _ = kernels.shape
-    noise = np.eye(size, dtype=np.float32) * present[:, None]
-    centred = (
-        noise - (present[:, :, None] & present[:, None]) / present.sum(1).clip(1)[:, None, None]
+
+def _log_likelihoods(solution: Solution, one_hot: np.ndarray, scales: _Scales) -> np.ndarray:
+    """(episodes, example scales, text scales)"""
+    step = -(-one_hot.shape[1] // _JUDGES)
+    # The classes come first: NumPy is slow to reduce over a short last axis.
+    by_examples, by_text, truth = (
+        np.ascontiguousarray(np.moveaxis(values[:, ::step], 2, 0))
+        for values in (solution.by_examples, solution.by_text, one_hot)
     )
-    flat = np.concatenate([kernels, centred[:, None]], 1, dtype=np.float32)
-    flat = flat.reshape(count, cues + 1, -1)
-    weights = np.tile(prior, (count, 1))
+    text_scales, present = list(scales.text) if by_text.any() else [0.0], truth.sum(0)
+    found = np.empty((len(one_hot), len(scales.examples), len(scales.text)))
+    for i, j in np.ndindex(len(scales.examples), len(text_scales)):
+        logits = float(scales.examples[i]) * by_examples + text_scales[j] * by_text
+        logits -= logits.max(0)
+        log_true = (logits * truth).sum(0) - present * np.log(np.exp(logits).sum(0))
+        found[:, i, j:] = log_true.sum(1, keepdims=True)  # Without text, all text scales are equal.
+    return found
+
+
+def cue_weights(regression: Regression, kernels: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """(episodes, cues + 1) for the (episodes, cues, examples, examples) kernels and the noise."""
+    weights = np.tile(prior, (len(kernels), 1))
+    if not regression.testable.any():
+        return weights
+    raised = np.eye(len(prior) + 1, len(prior), -1, np.float32)  # The first candidate raises none.
+    log_prior = np.log(_RAISE_PRIOR) * raised.sum(1)
+    flat = kernels.reshape(*kernels.shape[:2], -1)
+
+    def evidence(candidate: np.ndarray) -> np.ndarray:
+        kernel = (candidate[:, None, :-1] @ flat).reshape(kernels[:, 0].shape)
+        solution = regression.solve(kernel, candidate[:, -1])
+        found = _EVIDENCE_POWER * _log_likelihoods(solution, regression.examples.one_hot, _COARSE)
+        found += np.log(list(_COARSE.text.values()))
+        return np.logaddexp.reduce(found.reshape(len(found), -1), 1)
+
     for _ in range(_ROUNDS):
-        kernel = (weights[:, None, :-1] @ flat[:, :-1]).reshape(count, size, size)
-        inverse = np.linalg.inv(covariance(kernel, present, weights[:, -1]))
-        solved = inverse @ targets
-        variance = (solved * targets).sum((1, 2)) / (present.sum(1) - 1).clip(1)
-        outer = solved @ solved.swapaxes(1, 2) / variance.clip(1e-9)[:, None, None]
-        explained, by_chance = (
-            weights * (flat @ matrix.reshape(count, -1, 1))[..., 0].clip(0)
-            for matrix in (outer, inverse)
-        )
-        weights = (weights * explained + firmness * prior) / (by_chance + firmness)
+        found = np.stack([evidence(weights * _RAISE**powers) for powers in raised], 1)
+        weights *= _RAISE ** (softmax(found + log_prior) @ raised)
     return weights
 
 
-def scales(
-    by_examples: np.ndarray, by_text: np.ndarray | None, one_hot: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(episodes, 1, 1) factors on both kinds of logit: their means, given the left-out examples."""
-    text_scales = _TEXT_SCALES if by_text is not None else _TEXT_SCALES[:1]
-    # The classes come first: NumPy is slow to reduce over a short last axis.
-    first, second, truth = (
-        np.ascontiguousarray(np.moveaxis(values, 2, 0))
-        for values in (by_examples, by_examples if by_text is None else by_text, one_hot)
-    )
-    evidence = np.empty((len(one_hot), len(_SCALES), len(text_scales)))
-    for i, j in np.ndindex(evidence.shape[1:]):
-        logits = log_softmax(_SCALES[i] * first + text_scales[j] * second, 0)
-        evidence[:, i, j] = (
-            np.einsum("wen,wen->e", logits, truth) + _SCALE_PRIOR[i] + _TEXT_PRIOR[j]
-        )
-    posterior = softmax(evidence.reshape(len(one_hot), -1)).reshape(evidence.shape)
-    means = posterior.sum(2) @ _SCALES, posterior.sum(1) @ text_scales
-    return means[0].astype(np.float32)[:, None, None], means[1].astype(np.float32)[:, None, None]
+def logit_scales(solution: Solution, one_hot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (episodes, 1, 1) factors on the examples' logits and on the text's."""
+    found = _log_likelihoods(solution, one_hot, _FINE) + np.log(list(_FINE.text.values()))
+    found -= np.square(np.log(_FINE.examples) / _SCALE_SPREAD)[:, None] / 2
+    posterior = softmax(found.reshape(len(found), -1)).reshape(found.shape)
+    examples, text = posterior.sum(2) @ _FINE.examples, posterior.sum(1) @ list(_FINE.text)
+    return examples.astype(np.float32)[:, None, None], text.astype(np.float32)[:, None, None]
