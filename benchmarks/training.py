@@ -8,6 +8,7 @@ import baseline_vae
 from lowshot.base.console import Advance
 from lowshot.heads.base import Inputs, Labelled, Lesson
 from lowshot.heads.cada_vae.head import SsCadaVae
+from lowshot.heads.cada_vae.options import SsCadaOptions
 from lowshot.splits.episodes import Episodes, Pool, draw_episodes
 from lowshot.training.params import TrainParams
 from lowshot.training.runs import side_by_side
@@ -50,7 +51,7 @@ def compare(dim: int, shots: list[int], steps: int) -> list[str]:
         return baseline_vae.train(visual, text, base.episodes, shifted, EPOCHS, 0)
 
     def fit(own: tuple[Labelled, Labelled], advance: Advance) -> float:
-        fitted = SsCadaVae().fit(Lesson(*own, False, params, 0, advance))
+        fitted = SsCadaVae(SsCadaOptions(settings="paper")).fit(Lesson(*own, False, params, 0, advance))
         return fitted.curve[fitted.best_epoch - 1]["validation"]
 
     start = time.perf_counter()

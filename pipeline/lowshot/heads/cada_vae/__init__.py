@@ -1,1 +1,1 @@
-"""The parts of CADA-VAE and SS-CADA-VAE that need PyTorch."""
+"""CADA-VAE and SS-CADA-VAE. Only head.py and options.py import without PyTorch."""

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import torch
 
+from lowshot.heads.cada_vae.options import ClassVariance
+
 # Eq. 5 has no gradient at zero without it.
 _ROOT_EPSILON = 1e-8
 
@@ -31,12 +33,31 @@ def wasserstein(p: Gaussian, q: Gaussian) -> torch.Tensor:
     return (((p.mean - q.mean).square() + deviations.square()).sum(-1) + _ROOT_EPSILON).sqrt()
 
 
-def class_distribution(support: Gaussian, variance: str) -> Gaussian:
-    """Eq. 6, over the last axis but one: the variance of the mean, or of the whole mixture."""
-    mean, var = support.mean.mean(-2), support.log_var.exp().mean(-2)
+def class_distribution(
+    support: Gaussian,
+    variance: ClassVariance,
+    present: torch.Tensor | None = None,
+    *,
+    pooled: bool = False,
+) -> Gaussian:
+    """(..., way, shot, latent) -> one Gaussian for each class's examples that are `present`.
+
+    Its variance is the `average` of theirs, that of their `mean` (Eq. 6), or that of their whole
+    mixture (`moments`). With `pooled`, all classes and dimensions share the mixture's spread.
+    """
+    present = torch.ones(support.mean.shape[:-1], dtype=torch.bool) if present is None else present
+    # A class with no example gets a Gaussian of its padding, and the caller rules it out.
+    counted = (present | ~present.any(-1, keepdim=True))[..., None]
+    count = counted.sum(-2)
+
+    def average(values: torch.Tensor) -> torch.Tensor:
+        return (values * counted).sum(-2) / count
+
+    mean, var = average(support.mean), average(support.log_var.exp())
     if variance == "moments":
-        return Gaussian(mean, (var + support.mean.var(-2, correction=0)).log())
-    return Gaussian(mean, (var / support.mean.shape[-2]).log())
+        spread = average((support.mean - mean[..., None, :]).square())
+        var = var + (spread.mean((-2, -1), keepdim=True) if pooled else spread)
+    return Gaussian(mean, (var / count if variance == "mean" else var).log())
 
 
 def kl_divergences(query: Gaussian, classes: Gaussian) -> torch.Tensor:

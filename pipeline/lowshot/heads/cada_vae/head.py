@@ -2,7 +2,7 @@
 
 Two VAEs share a latent space. A class is a Gaussian made from its support (Eq. 6), and a query
 goes to the class with the least KL divergence (Eq. 8 to 10). The loss is Eq. 11; CADA-VAE is the
-same without L_SS. docs/methods.md lists where we depart from the paper.
+same without L_SS. docs/ss-cada-vae.md lists where we depart from the paper.
 """
 
 from typing import Any, ClassVar
@@ -22,7 +22,7 @@ class CadaVae(Head):
     def __init__(self, options: Any = None) -> None:
         super().__init__(options)
         # Eq. 6 narrows a class with each example. A model trained on wider ones falls to chance.
-        per_shot = self.options.class_variance == "mean"
+        per_shot = self.options.chosen("class_variance") == "mean"
         self.scope = Scope(
             ("episodes",),
             ("visual",),
@@ -44,7 +44,7 @@ class CadaVae(Head):
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
         from lowshot.heads.cada_vae.scoring import make_scorer
 
-        return make_scorer(inputs, weights, zero_shot, self.options.class_variance)
+        return make_scorer(inputs, weights, zero_shot, self.options)
 
 
 class SsCadaVae(CadaVae):
