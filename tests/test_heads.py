@@ -3,22 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from scipy.linalg import sqrtm
-from torch.distributions import Independent, Normal, kl_divergence
 
 from lowshot.evaluation.suitability import shots_taken
 from lowshot.heads import similarity
 from lowshot.heads.base import Inputs, Labelled, Lesson, Wordings, predict
-from lowshot.heads.cada_vae import gaussians
-from lowshot.heads.cada_vae.fitting import CadaModel
-from lowshot.heads.cada_vae.gaussians import Gaussian
-from lowshot.heads.cada_vae.head import SsCadaVae
-from lowshot.heads.cada_vae.options import CadaOptions, SsCadaOptions
 from lowshot.heads.lookup import head_named, make_head
 from lowshot.heads.registry import HEADS
 from lowshot.heads.scoring import scores_of
 from lowshot.splits.episodes import Episodes, Pool, draw_episodes
-from lowshot.training.loop import ramp, train
+from lowshot.training.loop import train
 from lowshot.training.params import TrainParams
 
 FRAMES, DIM = 4, 96
@@ -65,9 +58,7 @@ def fitted_scorer(head, shot, epochs=20, **data):
     ],
 )
 def test_every_head_learns_and_scores_each_query_alone(name, shot):
-    # Without supervision, Eq. 6 as printed gives a query to the class with the widest variance.
-    options = CadaOptions(class_variance="moments") if name == "cada-vae" else None
-    scorer, test = fitted_scorer(head_named(name)(options), shot)
+    scorer, test = fitted_scorer(head_named(name)(), shot)
     episodes = test.episodes
     assert (predict(scorer, episodes) == test.answers).mean() > 0.5
     scores = scorer(episodes)
@@ -121,96 +112,6 @@ def test_prototypes_match_a_plain_loop(monkeypatch, gram_up_to):
     ):
         expected = torch.cosine_similarity(x[query][:, None], x[support].mean(1)[None], dim=-1)
         np.testing.assert_allclose(scores, expected, atol=1e-5)
-
-
-def random_gaussian(*shape):
-    return Gaussian(
-        torch.randn(shape, dtype=torch.float64), torch.randn(shape, dtype=torch.float64)
-    )
-
-
-def as_normal(g):
-    return Independent(Normal(g.mean, (g.log_var / 2).exp()), 1)
-
-
-def test_divergences_match_torch_distributions():
-    torch.manual_seed(0)
-    query, classes = random_gaussian(2, 7, 4), random_gaussian(2, 3, 4)
-    expected = kl_divergence(
-        as_normal(query.at(np.s_[:, :, None])), as_normal(classes.at(np.s_[:, None]))
-    )
-    torch.testing.assert_close(gaussians.kl_divergences(query, classes), expected)
-    prior = as_normal(Gaussian(torch.zeros(4), torch.zeros(4)))
-    torch.testing.assert_close(gaussians.kl_to_prior(query), kl_divergence(as_normal(query), prior))
-
-
-def test_wasserstein_matches_the_general_formula_and_has_a_gradient_at_zero():
-    torch.manual_seed(0)
-    p, q = random_gaussian(5), random_gaussian(5)
-    a, b = np.diag(p.log_var.exp()), np.diag(q.log_var.exp())
-    squared = (p.mean - q.mean).square().sum() + np.trace(
-        a + b - 2 * sqrtm(sqrtm(b) @ a @ sqrtm(b))
-    )
-    assert gaussians.wasserstein(p, q).item() == pytest.approx(squared.item() ** 0.5)
-    p.mean.requires_grad_()
-    gaussians.wasserstein(p, p).backward()
-    assert p.mean.grad.isfinite().all()
-
-
-@pytest.mark.parametrize(("variance", "expected"), [("mean", (2 + 4) / 4), ("moments", 3 + 1)])
-def test_class_distribution_by_hand(variance, expected):
-    support = Gaussian(torch.tensor([[1.0], [3.0]]), torch.tensor([[2.0], [4.0]]).log())
-    result = gaussians.class_distribution(support, variance)
-    assert (result.mean.item(), result.log_var.exp().item()) == pytest.approx((2, expected))
-
-
-def test_the_schedules_are_the_papers():
-    o = SsCadaOptions()
-    alpha = [
-        o.alpha * ramp(epoch / 100, o.alpha_start, o.alpha_end) for epoch in (1, 20, 31, 75, 100)
-    ]
-    beta = [o.beta * ramp(epoch / 100, o.beta_start, o.beta_end) for epoch in (10, 20, 30, 99)]
-    assert alpha == pytest.approx([0, 0, 0.3, 1.5, 1.5])
-    assert beta == pytest.approx([0, 1.5, 3, 3])
-
-
-@pytest.mark.parametrize("zero_shot", [False, True])
-def test_the_loss_matches_equation_11_clip_by_clip(monkeypatch, zero_shot):
-    monkeypatch.setattr(Gaussian, "sample", lambda g, _: g.mean + 0.5 * (g.log_var / 2).exp())
-    torch.manual_seed(0)
-    visual, text = torch.randn(8, 10), torch.randn(8, 6)
-    options = SsCadaOptions(scaling="none", latent=3, text_hidden=7, gamma=0.5)
-    model, clips = CadaModel(visual.numpy(), text.numpy(), options), torch.arange(8).view(2, 4)
-    got = sum(model.losses(clips, clips, 2, zero_shot, 1.0).values())
-
-    v, t = (
-        Gaussian(*vae.encoder(x).chunk(2, -1))
-        for vae, x in ((model.visual, visual), (model.text, text))
-    )
-    prior, total = as_normal(Gaussian(torch.zeros(3), torch.zeros(3))), 0
-    for i in range(8):
-        for own, other, vae, x in ((v, t, model.visual, visual), (t, v, model.text, text)):
-            total += (vae.decoder(own.at(i).sample(None)) - x[i]).square().sum() / 8
-            total += 1.5 * (vae.decoder(other.at(i).sample(None)) - x[i]).square().sum() / 8
-            total += 0.25 * kl_divergence(as_normal(own.at(i)), prior) / 8
-        total += 3 * gaussians.wasserstein(v.at(i), t.at(i)) / 8
-    s = t if zero_shot else v
-    classes = [
-        Gaussian(s.mean[c[:2]].mean(0), (s.log_var[c[:2]].exp().sum(0) / 4).log()) for c in clips
-    ]
-    for answer, i in ((0, 2), (0, 3), (1, 6), (1, 7)):
-        logits = torch.stack([-kl_divergence(as_normal(v.at(i)), as_normal(c)) for c in classes])
-        total -= 0.5 * logits.log_softmax(0)[answer] / 4
-    torch.testing.assert_close(got, total)
-
-
-def test_supervision_teaches_the_vae_to_ignore_noise_and_is_repeatable():
-    def accuracy(gamma):
-        head = SsCadaVae(SsCadaOptions(gamma=gamma, visual_hidden=64, scaling="none"))
-        scorer, test = fitted_scorer(head, 1, noise=2)
-        return (predict(scorer, test.episodes) == test.answers).mean()
-
-    assert accuracy(30) == accuracy(30) > accuracy(0) + 0.1
 
 
 def test_training_keeps_the_epoch_that_was_best_on_validation():
