@@ -51,7 +51,9 @@ def compare(dim: int, shots: list[int], steps: int) -> list[str]:
         return baseline_vae.train(visual, text, base.episodes, shifted, EPOCHS, 0)
 
     def fit(own: tuple[Labelled, Labelled], advance: Advance) -> float:
-        fitted = SsCadaVae(SsCadaOptions(settings="paper")).fit(Lesson(*own, False, params, 0, advance))
+        fitted = SsCadaVae(SsCadaOptions(settings="paper")).fit(
+            Lesson(*own, False, params, 0, advance)
+        )
         return fitted.curve[fitted.best_epoch - 1]["validation"]
 
     start = time.perf_counter()
