@@ -6,6 +6,8 @@ HEADS: dict[str, str | type] = {
     "fusion": "lowshot.heads.fusion.head:Fusion",
     "fusion-visual": "lowshot.heads.fusion.head:FusionVisual",
     "fusion-learned": "lowshot.heads.fusion.learned:FusionLearned",
+    "fusion-transductive": "lowshot.heads.fusion.transductive:FusionTransductive",
+    "fusion-visual-transductive": "lowshot.heads.fusion.transductive:FusionVisualTransductive",
     "cada-vae": "lowshot.heads.cada_vae.head:CadaVae",
     "ss-cada-vae": "lowshot.heads.cada_vae.head:SsCadaVae",
     "wti": "lowshot.heads.wti.head:Wti",

@@ -76,6 +76,9 @@ class FusionVisual(Head):
         by_clip[rows[rows >= 0]] = left_out[rows >= 0]
         return by_clip[episode.support[0]]
 
+    def scores(self, process: Process, fit: Fit, episodes: Episodes) -> np.ndarray:
+        return process.scores(fit, episodes)
+
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
         process = self.process(inputs, weights)
         if zero_shot:
@@ -84,11 +87,13 @@ class FusionVisual(Head):
         def score(episodes: Episodes) -> np.ndarray:
             if f"{_FIT}rows" in weights:
                 fit = Fit(*(weights[_FIT + field.name] for field in fields(Fit)))
-                return process.scores(fit, episodes)
+                return self.scores(process, fit, episodes)
             episodes = _usable(episodes, inputs)
-            step = max(_PAIRS_AT_ONCE // int(episodes.present.sum((1, 2)).max(initial=1)) ** 2, 1)
+            clips = int(episodes.present.sum((1, 2)).max(initial=1))
+            clips += episodes.query.shape[1] * self.transductive
+            step = max(_PAIRS_AT_ONCE // clips**2, 1)
             parts = (episodes[start : start + step] for start in range(0, len(episodes), step))
-            return np.concatenate([process.scores(process.fit(part), part) for part in parts])
+            return np.concatenate([self.scores(process, process.fit(part), part) for part in parts])
 
         return score
 
