@@ -13,7 +13,7 @@ from lowshot.heads.streams import Stream
 from lowshot.pose.body25 import as_tracks
 from lowshot.pose.descriptors import Descriptor, frame_features
 
-_FLOW_SHARPNESS = 4.0
+_FLOW_SHARPNESS, _POSE_SHARPNESS = 4.0, 10.0
 
 Lookup = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(episodes, m) and (episodes, n) indices -> a new (episodes, m, n) array"""
@@ -42,6 +42,11 @@ def _either_way_round(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return both / np.sqrt(of_a[:, :, None] * of_b[:, None])
 
 
+def _by_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    squared = np.square(a).sum(2)[:, :, None] + np.square(b).sum(2)[:, None] - 2 * _dot(a, b)
+    return np.exp(-_POSE_SHARPNESS * squared.clip(0))
+
+
 @dataclass(frozen=True)
 class CueKind:
     compare: Compare  # a positive definite kernel, at most 1
@@ -55,8 +60,9 @@ KINDS = {
     "change": CueKind(_covariances, 1.1, ("motion",)),
     "time": CueKind(_dot, 0.1, ("motion",)),
     "histograms": CueKind(_either_way_round, 0.4, ("motion", "flow")),
-    "vertical": CueKind(_dot, 0.2, ("motion", "flow")),
-    "sideways": CueKind(_dot, 0.02, ("motion", "flow")),
+    "vertical": CueKind(_dot, 0.065, ("motion", "flow")),
+    "sideways": CueKind(_dot, 0.008, ("motion", "flow")),
+    "statistics": CueKind(_by_distance, 1.0, ("motion",)),
 }
 
 
@@ -64,11 +70,17 @@ def describe_cues(block: Stream, descriptor: Descriptor = "motion") -> dict[str,
     """Each cue's values for some clips of one stream. `KINDS[name].compare` compares them."""
     values = block.values
     if block.kind == "flow" and is_flow_grid(values):
-        sideways, vertical = np.hsplit(net_movement(values), 2)
+        sideways, vertical = np.hsplit(np.tanh(3 * net_movement(values)), 2)
         return {"histograms": flow_histograms(values), "vertical": vertical, "sideways": sideways}
-    if block.kind == "pose":
-        values = frame_features(as_tracks(values), block.descriptor or descriptor)
-    return frame_cues(values, block.text_space)
+    if block.kind != "pose":
+        return frame_cues(values, block.text_space)
+    from lowshot.pose.statistics import statistics
+
+    tracks, descriptor = as_tracks(values), block.descriptor or descriptor
+    parts = statistics(tracks, descriptor)
+    # Every kind of statistic counts the same, however many numbers it has.
+    summary = np.hstack([part / np.sqrt(part.shape[1] * len(parts)) for part in parts])
+    return frame_cues(frame_features(tracks, descriptor), "") | {"statistics": summary}
 
 
 def as_records(fields: dict[str, np.ndarray]) -> np.ndarray:

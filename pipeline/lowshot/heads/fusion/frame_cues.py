@@ -6,7 +6,7 @@ import numpy as np
 
 from lowshot.heads.fusion.vocabulary import Vocabulary, vocabulary_of
 from lowshot.heads.inputs import Inputs
-from lowshot.heads.similarity import unit
+from lowshot.heads.similarity import softmax, unit
 
 _MAX_RANK = 15
 _MAX_CHANGE_DIM = 256
@@ -25,11 +25,16 @@ def _random_basis(dim: int) -> np.ndarray:
     return np.linalg.qr(directions)[0].astype(np.float32)
 
 
+def _standard(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(-1, keepdims=True)) / (values.std(-1, keepdims=True) + 1e-9)
+
+
 def _actions(frames: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
-    """How far each of the vocabulary's actions stands out from the others."""
-    cosines = frames @ vocabulary.actions.T
-    standard = (cosines - cosines.mean(2, keepdims=True)) / (cosines.std(2, keepdims=True) + 1e-9)
-    return unit(np.square((standard - 0.5).clip(0)).mean(1))
+    """Which of the vocabulary's actions stand out in the clip, and the mean text of the best."""
+    matches = _standard(frames @ vocabulary.actions.T)
+    at_best = _standard(matches.mean(1) + 2 * matches.std(1))
+    caption = softmax(2 * _standard(frames @ vocabulary.distinct.T)).mean(1) @ vocabulary.actions
+    return np.hstack([unit(np.square((at_best - 0.5).clip(0))), unit(caption)]) / 2**0.5
 
 
 def _change(deviations: np.ndarray) -> np.ndarray:

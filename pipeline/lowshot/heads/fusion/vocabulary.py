@@ -20,6 +20,7 @@ _DIRECTIONS = 160
 class Vocabulary:
     mean: np.ndarray  # (dim,): what the texts of all actions share
     actions: np.ndarray  # (actions, dim): unit vectors, without that mean
+    distinct: np.ndarray  # the same, partly whitened, so that related actions differ more
     basis: np.ndarray  # (dim, directions): their principal axes, scaled by variance ** (1/4)
 
 
@@ -31,5 +32,7 @@ def vocabulary_of(text_space: str, dim: int) -> Vocabulary | None:
         vectors = unit(file["vectors"].astype(np.float32))
     centred = vectors - vectors.mean(0)
     variances, axes = np.linalg.eigh(centred.T @ centred)
-    scales = (variances[-_DIRECTIONS:] / variances.mean()) ** 0.25
-    return Vocabulary(vectors.mean(0), unit(centred), axes[:, -_DIRECTIONS:] * scales)
+    variances = variances.clip(0) / variances.mean()
+    distinct = unit(centred @ (axes * (variances + 0.3) ** -0.25) @ axes.T)
+    basis = (axes * variances**0.25)[:, -_DIRECTIONS:]
+    return Vocabulary(vectors.mean(0), unit(centred), distinct, basis)
