@@ -17,9 +17,11 @@ from lowshot.splits.folds import Shots
 _Z = 1.96
 # With fewer effective errors (or right answers) than this, an accuracy is far from normal.
 _FEW = 10
-# How strongly a group's effect as an example goes with its effect as a test, for an accuracy and
-# for a difference. One fit for each fold cannot show it, so these were set by simulation.
-_BOTH_ROLES, _BOTH_ROLES_PAIRED = 1.3, 0.5
+# One fit for each fold cannot show what other groups would change as examples, so these constants
+# were set by simulation. The first two are twice the correlation of a group's effects as an
+# example and as a test, for an accuracy and for a difference.
+_BOTH_ROLES, _BOTH_ROLES_PAIRED = 1.7, 0.6
+_MOST_REUSE, _EXTRA_UNITS = 0.25, 8
 
 Variance = tuple[float, float]  # of the mean, and its degrees of freedom
 
@@ -186,7 +188,11 @@ class FoldEstimator:
         self.tested, self.folds = fold[0] >= 0, int(fold.max()) + 1
         self.fold, self.labels, self.shots = fold[:, self.tested], labels[self.tested], shots
         self.units = _Units(self.labels, groups[self.tested])
-        self.examples = max(len(labels) - self.tested.sum() / self.folds, 1) / (labels.max() + 1)
+        # What a class has to take examples from. Another dataset's is taken to be like its tests.
+        tested = len(self.labels)
+        share = (len(labels) - tested / self.folds) / tested or 1
+        self.example_clips = share * tested / (labels.max() + 1)
+        self.example_units = share * self.units.per_class + _EXTRA_UNITS
 
     def _between_runs(self, values: np.ndarray, residuals: np.ndarray) -> Variance:
         if len(values) > 1 or self.folds == 1 or self.shots in (0, "all"):
@@ -216,8 +222,10 @@ class FoldEstimator:
         as_tests = _squared_totals(self.units.number, residuals) / self.units.free_share
         runs = self._between_runs(values, residuals)
         # However many draws there are, they all come from the same groups.
-        drawn = 0 if self.shots == "all" else len(values) * self.folds * self.shots / self.examples
-        as_examples = max(runs[0] * drawn, as_tests / self.units.per_class) if self.shots else 0
+        drawn = 0 if self.shots == "all" else len(values) * self.folds * self.shots
+        as_examples = bool(self.shots) * max(
+            runs[0] * min(drawn / self.example_clips, _MOST_REUSE), as_tests / self.example_units
+        )
         both_roles = (_BOTH_ROLES if is_accuracy else _BOTH_ROLES_PAIRED) * (self.folds > 1)
         between = as_tests + as_examples + both_roles * (as_tests * as_examples) ** 0.5
         return _estimate(

@@ -89,7 +89,7 @@ def score_cell(
     if difference:
         numbers |= {"difference": difference.mean, "difference ci95": difference.ci95}
         tone = ("up" if difference.mean > 0 else "down") * difference.excludes_zero
-        detail = f"Δ {with_interval(difference, '+')}" + " *" * difference.excludes_zero
+        detail = f"Δ {with_interval(difference, '+')}" + "*" * difference.excludes_zero
     values: dict[str, object] = {name: round(value, 2) for name, value in numbers.items()}
     values |= {"significant": difference.excludes_zero} if difference else {}
     return Cell(with_interval(accuracy), detail, tone, best, values)

@@ -29,7 +29,7 @@ def _results(painter: Painter, main: Comparison) -> Chapter:
     if is_episodes:
         title = f"Episodes of {main.dataset or 'the test classes'}"
         description = description if main.dataset else f"{study.split.note} {description}"
-    pictures = [figures.shots_picture(painter, main)]
+    pictures = [figures.shots_picture(painter, main)] if main.shots[1:] else []
     return Chapter(title, [description, *caveats(main)], found, pictures)
 
 

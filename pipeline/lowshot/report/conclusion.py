@@ -42,7 +42,7 @@ def notices(study: Study) -> Iterator[str]:
             f"The encoder of {', '.join(features)} was trained on Kinetics, so it has seen "
             "Kinetics-100's test classes"
         )
-        if study.dataset["dataset"] == "kinetics":
+        if study.benchmark == "kinetics":
             yield f"{seen}, and probably these very clips. Its results are not few-shot results."
         else:
             yield f"{seen}. Any class here that Kinetics also has is not new to it."
@@ -101,7 +101,7 @@ def _sentence(comparison: Comparison, shots: Shots, best: Score) -> str:
     )
 
 
-def _winners_table(comparison: Comparison) -> Table:
+def _winners_table(comparison: Comparison, *, folded: bool) -> Table:
     rows = []
     for shots in comparison.shots:
         for inputs, taken, methods in tracks(comparison):
@@ -127,7 +127,7 @@ def _winners_table(comparison: Comparison) -> Table:
             )
     header = ["Examples", "Best method", "Baseline", comparison.measure, "Significant"]
     title = f"{comparison.title}: the best methods"
-    return Table(f"{comparison.slug}-best", title, header, rows, text_columns=3)
+    return Table(f"{comparison.slug}-best", title, header, rows, "", 3, folded)
 
 
 def conclusion(study: Study) -> Chapter:
@@ -138,5 +138,5 @@ def conclusion(study: Study) -> Chapter:
         paragraphs = [f"{first.title}. {first.measure} in percent:"]
         inductive = [method for method in first.chosen if not method.about["transductive"]]
         points = [_sentence(first, k, s) for k in first.shots for s in ranked(inductive, k)[:1]]
-    tables = [_winners_table(comparison) for comparison in shown]
+    tables = [_winners_table(c, folded=c.kind == "generalised" or bool(c.dataset)) for c in shown]
     return Chapter("Conclusion", paragraphs, tables, points=points, closing=_READING)

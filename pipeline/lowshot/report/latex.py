@@ -46,7 +46,7 @@ def _box(text: str, longest: int, *, right: bool = False) -> str:
 
 
 def _number(text: str) -> str:
-    return _escape(text).replace(_SYMBOLS["-"], "$-$").replace(" {*}", "$^*$")
+    return _escape(text).replace(_SYMBOLS["-"], "$-$").replace("{*}", "$^*$")
 
 
 def _lines(row: list[Cell], text_columns: int) -> list[str]:

@@ -29,7 +29,7 @@ def _true_classes(comparison: Comparison, score: Score) -> np.ndarray:
 
 
 def _missed(comparison: Comparison) -> list[tuple[str, str, str, float]]:
-    """Clip, true class, usual wrong answer and percent wrong, with each method at its best."""
+    """Clip, true class, usual wrong answer and percent wrong."""
     scores = [method.scores[method.most] for method in comparison.chosen]
     shares = np.zeros((len(comparison.clip_ids), len(comparison.classes) + 1))
     for score in scores:
@@ -37,10 +37,14 @@ def _missed(comparison: Comparison) -> list[tuple[str, str, str, float]]:
         shares += counts / counts.sum(1, keepdims=True).clip(1) / len(scores)
     truth, answers = _true_classes(comparison, scores[0]), [*comparison.classes, "no answer"]
     shares[np.arange(len(truth)), truth] = 0
-    wrong = shares.sum(1)
+    wrong = shares.sum(1).round(9)
+    # Among equally often missed clips, the classes take turns.
+    order = np.lexsort((-wrong, truth))
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order)) - np.searchsorted(truth[order], truth[order])
     return [
         (comparison.clip_ids[n], answers[truth[n]], answers[shares[n].argmax()], 100 * wrong[n])
-        for n in np.argsort(-wrong, kind="stable")[:_LISTED]
+        for n in np.lexsort((place, -wrong))[:_LISTED]
         if wrong[n]
     ]
 

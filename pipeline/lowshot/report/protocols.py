@@ -156,9 +156,11 @@ def _generalise(score: Score, seen: np.ndarray) -> None:
 def _class_score(
     comparison: Comparison, labels: np.ndarray, groups: np.ndarray, method: Method, shots: Shots
 ) -> Score | None:
-    part = "other" if comparison.dataset and shots == "all" else shots
+    part = "other" if comparison.dataset else shots
     arrays, key, about = method.results.arrays, f"{method.prefix}/{part}", method.about
-    if (rank := arrays.get(f"{key}/rank")) is None or (comparison.dataset and part != "other"):
+    if (rank := arrays.get(f"{key}/rank")) is None:
+        return None
+    if comparison.dataset and shots != about["other"].get("shots", "all"):
         return None
     tested = np.flatnonzero(rank[0] != NOT_TESTED)
     fold = arrays.get(f"{key}/fold", np.where(rank == NOT_TESTED, NOT_TESTED, 0))
@@ -222,7 +224,7 @@ def on_other_datasets(results: Mapping[str, Results], baselines: Baselines) -> I
             name,
         )
         read = partial(_class_score, comparison, labels, np.array(there["groups"]))
-        yield _fill(comparison, same, ["all"], read, baselines)
+        yield _fill(comparison, same, [there.get("shots", "all")], read, baselines)
 
 
 def variant_scores(

@@ -1,6 +1,7 @@
 """Everything that the report says, as numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from lowshot.evaluation.results import Results, read_results
 from lowshot.report import protocols
 from lowshot.report.scores import Comparison, Method
 from lowshot.splits.meta import Split, read_split
+from lowshot.splits.methods import standard_split
 from lowshot.splits.stored import StoredEpisodes, read_episodes
 from lowshot.store.feature_file import Features, load_features
 
@@ -41,6 +43,13 @@ class Study:
     @property
     def is_demo(self) -> bool:
         return self.dataset["dataset"] == "demo"
+
+    @cached_property
+    def benchmark(self) -> str:
+        """The public dataset, also where the user brought its videos or features, or "none"."""
+        if self.dataset["dataset"] == "none" and self.split.standard:
+            return standard_split([clip.label for clip in self.split.clips])[0]
+        return self.dataset["dataset"]
 
     @property
     def main(self) -> list[Comparison]:

@@ -52,7 +52,7 @@ def _five_way_table(study: Study) -> Table:
     rows = [
         [Cell(method, source), Cell("published", GROUP_RULES["ignore"])]
         + [number_cell(value, "g") for value in values]
-        for method, source, values in PUBLISHED[study.dataset["dataset"]]
+        for method, source, values in PUBLISHED[study.benchmark]
     ]
     for rule in ("ignore", "disjoint"):
         if comparison := study.test("episodes", 5, rule):
@@ -65,7 +65,7 @@ def _five_way_table(study: Study) -> Table:
                 )
                 rows.append([*names, *score_cells(method, _SHOTS)])
     note = "The published figures let support and query clips share a source video."
-    if study.dataset["dataset"] == "hvu-ld":
+    if study.benchmark == "hvu-ld":
         note += " The paper's class and clip lists are not public, so this HVU-LD is another draw."
     elif not study.split.standard:
         note += " This run does not use the standard class split, so the figures do not compare."
@@ -76,9 +76,9 @@ def _five_way_table(study: Study) -> Table:
 
 
 def published_tables(study: Study) -> Iterator[Table]:
-    if study.dataset["dataset"] in PUBLISHED:
+    if study.benchmark in PUBLISHED:
         yield _five_way_table(study)
-    if (records := _ON_ALL_CLASSES.get(study.dataset["dataset"])) and study.test("classes"):
+    if (records := _ON_ALL_CLASSES.get(study.benchmark)) and study.test("classes"):
         rows = [[Cell(name), Cell(shots_name(k)), number_cell(v, "g")] for name, v, k in records]
         note = "Zero-shot figures are from Table 6 of the Perception Encoder paper."
         title, header = "Published top-1 on all classes", ["Method", "Examples", "Published"]
