@@ -65,7 +65,7 @@ def study_of(folder, experiments, classifiers, baseline=None, dataset="none"):
     """The videos, if there are any, are in folder/videos."""
     header = {"dataset": dataset, "videos": folder.name, "missing": {}, "distances": {}}
     write_table(folder / "clips.parquet", {"clip_id": ["none"]}, header)
-    write_clips(folder / "samples.parquet", CLIPS, cause=[""] * len(CLIPS))
+    write_clips(folder / "samples.parquet", CLIPS, skipped=[""] * len(CLIPS))
     by_class(CLIPS, dict.fromkeys(CLASSES, "test"), "").write(folder / "split.parquet")
     episodes_of(CLIPS).write(folder / "episodes.safetensors")
     for suffix, named in (("", experiments), (".classes", classifiers)):
