@@ -212,6 +212,7 @@ def test_compare_puts_datasets_side_by_side(report, tmp_path, capsys):
 @needs("pdflatex")
 def test_the_latex_compiles_and_fits_the_page(report, tmp_path):
     long = Table("long", "Long", ["Clip", "N"], [[Cell(f"[{n}]"), Cell("-1")] for n in range(600)])
+    long.rows[:20] = [[Cell("AVeryLongFileName" * 6 + ".mp4"), Cell("1")]] * 20
     tables = [path.read_text() for path in sorted(report.glob("tables/*.tex"))] + [as_latex(long)]
     body = "\\clearpage\n".join(tables)
     (tmp_path / "paper.tex").write_text(
@@ -229,6 +230,7 @@ def test_the_latex_compiles_and_fits_the_page(report, tmp_path):
     assert not done.returncode, log[-2000:]
     assert not re.findall(r"Overfull.*|Float too large.*", log)
     assert "The CSV file has all 600" in body
+    assert set(re.findall(r"lowshotchar{\w+}{(.)}", body)) == set("射箭")
 
 
 _FAULTS = """() => {

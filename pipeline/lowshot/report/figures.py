@@ -48,7 +48,7 @@ def confusion_picture(painter: Painter, comparison: Comparison, method: Method) 
     counts = counts if counts[:, -1].any() else counts[:, :-1]
     shares = 100 * counts / np.maximum(counts.sum(1, keepdims=True), 1)
     side = min(2.8 + 0.15 * count, WIDTH)
-    figure = Figure((side + 0.2, side))
+    figure = Figure((side + 0.2, side - 0.6 * (count > 12)))
     axes = figure.subplots()
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
     axes.set(xlabel="Answer", ylabel="True class")

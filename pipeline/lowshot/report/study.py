@@ -12,7 +12,7 @@ from lowshot.evaluation.results import Results, read_results
 from lowshot.report import protocols
 from lowshot.report.scores import Comparison, Method
 from lowshot.splits.meta import Split, read_split
-from lowshot.splits.methods import standard_split
+from lowshot.splits.methods import _standard as standard_split
 from lowshot.splits.stored import StoredEpisodes, read_episodes
 from lowshot.store.feature_file import Features, load_features
 

@@ -44,7 +44,8 @@ def _by_backbone(
         baseline = same[0].scores[same[0].most].baseline
         for method in dict.fromkeys([main.named(baseline.name), *same] if baseline else same):
             cells = [score_cells(test.named(method.name), [k])[0] for test, k in columns.values()]
-            name = name_cell(main, method, f"gamma = {_gamma(method):g}" * (method in same))
+            gamma = f"gamma = {_gamma(method):g}" * (method in same and not method.swept)
+            name = name_cell(main, method, gamma)
             rows.append([Cell(features), name, *cells])
     header, note = ["Backbone", "Model", *columns], f"The text is {methods[0].about['text']}."
     return Table(f"table-{number}", f"Table {number}: {title}", header, rows, note, 2)
