@@ -6,10 +6,12 @@ from _stage import run
 
 from lowshot.base.console import say
 from lowshot.base.records import read_record
+from lowshot.datasets.descriptions import SHIPPED
 from lowshot.report.study import Listed, load_study
 from lowshot.report.writing import write_report
 from lowshot.workspace.local import videos_root
 from lowshot.workspace.params import Params
+from lowshot.workspace.pins import text_entries
 
 
 def main(params: Params, artifacts: Path, out: Path) -> None:
@@ -20,6 +22,7 @@ def main(params: Params, artifacts: Path, out: Path) -> None:
         params.names("features"),
         params.names("pose"),
         read_record(artifacts / "pins.json").get("report", {}).get("baseline"),
+        [name for name, entry in text_entries(params).items() if entry.descriptions in SHIPPED],
     )
     write_report(load_study(artifacts, listed, videos_root(params)), out)
     say(f"The report is {out / 'index.html'}.")

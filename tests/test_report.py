@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -20,6 +21,8 @@ from lowshot.report.conclusion import caveats, conclusion, notices
 from lowshot.report.figures import confusion_picture
 from lowshot.report.latex import as_latex
 from lowshot.report.protocols import variant_scores
+from lowshot.report.study import Listed, load_study
+from lowshot.report.tables import accuracy_tables
 from lowshot.report.writing import write_report
 from made_up import CLASSES, CLIPS, CURVE, NASTY, classifier, episodes_of, experiment, study_of
 
@@ -76,6 +79,7 @@ def test_it_opens_with_the_conclusion_on_all_of_a_users_classes(report):
     )
     assert "prototypes on rgb" not in text  # The baseline keeps the name of its entry.
     assert "plain (baseline)" in text
+    assert "earlier version" not in text
 
 
 def test_winners_are_chosen_on_validation_and_transductive_methods_compete_apart(report):
@@ -151,7 +155,15 @@ def test_any_experiment_can_be_the_baseline(tmp_path):
     ours, theirs = (comparison.named(name).scores[1] for name in experiments)
     assert ours.gain.mean == pytest.approx(ours.accuracy.mean - theirs.accuracy.mean)
     assert ours.gain.mean < 0 < ours.versus(ours.prototypes).mean
-    assert conclusion(study).points[0].endswith("It is the baseline.")
+    assert re.search("theirs, a baseline, is best.*next best, ours", conclusion(study).points[0])
+
+
+def test_prototypes_are_shown_and_marked_beside_a_method_that_takes_no_examples(tmp_path):
+    study = study_of(tmp_path, {"names": experiment(STORED, "text", [[9]], shots=[0])}, {})
+    examples, text = accuracy_tables(study.comparisons[0])
+    assert examples.header == ["Method", "1-shot", "5-shot"]
+    assert examples.rows[0][0].text == text.rows[0][0].text == "prototypes on rgb (baseline)"
+    assert text.rows[0][1].text == examples.rows[0][1].text
 
 
 def test_an_encoder_trained_on_kinetics_gets_a_warning(tmp_path):
@@ -168,6 +180,15 @@ def test_results_without_folds_say_what_their_intervals_lack(tmp_path):
         del results.arrays[key]
     (caveat,) = caveats(study_of(tmp_path, {}, {"old": results}).comparisons[0])
     assert "may not cover which examples were drawn" in caveat
+
+
+def test_the_class_wordings_are_shown(tmp_path):
+    listed = Listed(["fusion"], [], [], [], model_written=["tiny"])
+    write_report(
+        load_study(Path(__file__).parent / "stored/1/artifacts", listed, tmp_path), tmp_path
+    )
+    assert rows(tmp_path, "text-tiny")[0] == {"Class": "orange", "Wordings": "orange"}
+    assert "A language model wrote the descriptions." in (tmp_path / "report.md").read_text()
 
 
 def test_a_perfect_score_is_printed_with_its_lower_bound():

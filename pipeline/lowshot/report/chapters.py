@@ -1,6 +1,9 @@
 """What the report says, and in which order."""
 
 from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
 
 from lowshot.report import figures, tables
 from lowshot.report.blocks import Cell, Chapter, Table, number_cell
@@ -31,6 +34,17 @@ def _results(painter: Painter, main: Comparison) -> Chapter:
         description = description if main.dataset else f"{study.split.note} {description}"
     pictures = [figures.shots_picture(painter, main)] if main.shots[1:] else []
     return Chapter(title, [description, *caveats(main)], found, pictures)
+
+
+def _wording_tables(study: Study) -> Iterator[Table]:
+    for name, text in study.texts.items():
+        wordings: dict[str, list[str]] = {}
+        for row in np.flatnonzero(text.clip_id == ""):
+            wordings.setdefault(text.label[row], []).append(text.text[row])
+        if rows := [[Cell(label), Cell(" / ".join(words))] for label, words in wordings.items()]:
+            title = f"What the text encoder read for each class: {name}"
+            note = "A language model wrote the descriptions." * (name in study.model_written)
+            yield Table(f"text-{name}", title, ["Class", "Wordings"], rows, note, 2, folded=True)
 
 
 def _data(study: Study) -> Chapter:
@@ -65,7 +79,7 @@ def _data(study: Study) -> Chapter:
         )
         header = ["Features", "Runtime", "GFLOPs a clip", "Clips a second"]
         found.append(Table("costs", "The cost of features", header, rows, note, 2))
-    return Chapter("Data", paragraphs, found)
+    return Chapter("Data", paragraphs, [*found, *_wording_tables(study)])
 
 
 def chapters(painter: Painter) -> list[Chapter]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from lowshot.evaluation.intervals import Estimate
 from lowshot.report.blocks import Cell, Chapter, Table, score_cell, with_interval
 from lowshot.report.scores import Comparison, Method, Score
 from lowshot.report.study import Study
@@ -57,20 +58,20 @@ def caveats(comparison: Comparison) -> Iterator[str]:
     ):
         section = "train" if comparison.kind == "episodes" else "folds"
         yield (
-            f"Trained with one seed: {', '.join(once)}. Their intervals and differences do not "
+            f"Trained with one seed: {', '.join(once)}. The intervals and differences do not "
             f"cover other training seeds. To cover them, list three or more in {section}.seeds."
         )
     if comparison.kind != "episodes" and any(
-        shots not in (0, "all") and f"{method.prefix}/{shots}/fold" not in method.results.arrays
+        shots not in (0, "all") and not any(key.endswith("/fold") for key in method.results.arrays)
         for method, shots, _ in comparison.each_score()
     ):
         yield (
             "An earlier version stored these results, so their intervals may not cover which "
-            "examples were drawn. Run `dvc repro` to renew them."
+            "examples were drawn. Run dvc repro to renew them."
         )
 
 
-def ranked(methods: Sequence[Method], shots: Shots) -> list[Score]:
+def _ranked(methods: Sequence[Method], shots: Shots) -> list[Score]:
     """The best first. Of equal ones a baseline comes first, as nothing beat it."""
     scores = (method.scores[shots] for method in methods if shots in method.scores)
     return sorted(scores, key=lambda s: (-round(s.accuracy.mean, 6), s.baseline is not None))
@@ -82,30 +83,33 @@ def _baseline_name(score: Score, shots: Shots) -> str:
     return score.baseline.name + " with one example" * borrowed
 
 
-def _sentence(comparison: Comparison, shots: Shots, best: Score) -> str:
+def _margin(difference: Estimate, other: str) -> str:
+    side = "above" if difference.mean >= 0 else "below"
+    verdict = "significant" if difference.excludes_zero else "not significant"
+    return f"That is {abs(difference.mean):.1f} points {side} {other}, which is {verdict}."
+
+
+def _sentence(comparison: Comparison, shots: Shots, scores: list[Score]) -> str:
+    best, method = scores[0], comparison.named(scores[0].name)
     examples = "all examples" if shots == "all" else f"{shots} example{'s' * (shots != 1)} a class"
-    uses_text = shots and comparison.named(best.name).uses_text(shots)
+    remark = ", which also reads class text," * bool(shots and method.uses_text(shots))
+    remark = ", a baseline," if method in comparison.baselines else remark
     opening = (
-        f"With {examples if shots else 'text alone'}, {best.name}"
-        f"{' (which also reads class text)' if uses_text else ''} is best, at "
+        f"With {examples if shots else 'text alone'}, {best.name}{remark} is best, at "
         f"{with_interval(best.accuracy)}."
     )
-    if not best.gain:
-        is_baseline = comparison.named(best.name) in comparison.baselines
-        return f"{opening} " + ("It is the baseline." if is_baseline else "It has no baseline.")
-    return (
-        f"{opening} That is {abs(best.gain.mean):.1f} points "
-        f"{'above' if best.gain.mean >= 0 else 'below'} the baseline, "
-        f"{_baseline_name(best, shots)}, which is {'not ' * (not best.gain.excludes_zero)}"
-        "significant."
-    )
+    if best.gain:
+        return f"{opening} {_margin(best.gain, f'the baseline, {_baseline_name(best, shots)}')}"
+    if scores[1:] and (lead := best.versus(scores[1])):
+        return f"{opening} {_margin(lead, f'the next best, {scores[1].name}')}"
+    return opening
 
 
 def _winners_table(comparison: Comparison, *, folded: bool) -> Table:
     rows = []
     for shots in comparison.shots:
         for inputs, taken, methods in tracks(comparison):
-            scores = ranked([m for m in methods if m in comparison.chosen], shots)
+            scores = _ranked([m for m in methods if m in comparison.chosen], shots)
             if shots not in taken or not scores:
                 continue
             best, verdict, rival = scores[0], "", ""
@@ -137,6 +141,6 @@ def conclusion(study: Study) -> Chapter:
     for first in shown[:1]:
         paragraphs = [f"{first.title}. {first.measure} in percent:"]
         inductive = [method for method in first.chosen if not method.about["transductive"]]
-        points = [_sentence(first, k, s) for k in first.shots for s in ranked(inductive, k)[:1]]
+        points = [_sentence(first, k, s) for k in first.shots if (s := _ranked(inductive, k))]
     tables = [_winners_table(c, folded=c.kind == "generalised" or bool(c.dataset)) for c in shown]
     return Chapter("Conclusion", paragraphs, tables, points=points, closing=_READING)

@@ -182,7 +182,12 @@ class Comparison:
     @cached_property
     def baselines(self) -> list[Method]:
         used = {s.baseline for method in self.methods for s in method.scores.values()}
-        return [method for method in self.methods if used.intersection(method.scores.values())]
+        return [
+            method
+            for method in self.methods
+            if used.intersection(method.scores.values())
+            or (method.is_prototypes and not any(s.baseline for s in method.scores.values()))
+        ]
 
     def variants(self, entry: str) -> list[Method]:
         return [method for method in self.methods if method.entry == entry]

@@ -1,5 +1,6 @@
 """Everything that the report says, as numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,7 @@ class Listed:
     features: list[str]
     pose: list[str]
     baseline: str | None = None  # by default, prototypes on each method's own features
+    model_written: Sequence[str] = ()  # the entries of `text` that use lowshot's descriptions
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Study:
     episodes: StoredEpisodes
     comparisons: list[Comparison]  # in the report's order
     poses: dict[str, Features]
+    texts: dict[str, Features]  # those that an entry used
+    model_written: Sequence[str]
     costs: dict[str, dict[str, Any]]
     root: Path  # of the videos, which may be absent
 
@@ -85,6 +89,7 @@ def load_study(artifacts: Path, listed: Listed, root: Path) -> Study:
     comparisons = on_classes + on_episodes if users_own else on_episodes + on_classes
     comparisons += protocols.on_other_episodes(experiments, baselines)
     comparisons += protocols.on_other_datasets(classifiers, baselines)
+    texts = dict.fromkeys(artifacts / "text" / f"{m.about['text']}.h5" for m in every)
     return Study(
         dataset,
         *read_surveyed(artifacts / "samples.parquet"),
@@ -92,6 +97,8 @@ def load_study(artifacts: Path, listed: Listed, root: Path) -> Study:
         stored,
         [comparison for comparison in comparisons if comparison.methods],
         {name: load_features(artifacts / "features" / f"{name}.h5") for name in listed.pose},
+        {path.stem: load_features(path) for path in texts if path.exists()},
+        listed.model_written,
         {n: read_record(artifacts / "costs" / f"{n}.json") for n in listed.features + listed.pose},
         root,
     )

@@ -32,8 +32,7 @@ def tracks(comparison: Comparison) -> Iterator[tuple[str, list[Shots], list[Meth
             if method.about["transductive"] == transductive
             and any(k in method.scores and method.uses_text(k) == text for k in shots)
         ]
-        # Baselines are repeated in the other tracks, so they need none to themselves.
-        if methods and (comparison.methods == methods or set(methods) - set(comparison.baselines)):
+        if methods:
             taken = in_order(k for method in methods for k in method.scores if k in shots)
             yield given(taken[0], text, transductive), taken, methods
 

@@ -16,20 +16,24 @@ from lowshot.splits.folds import Shots
 
 
 def _is_vae(method: Method) -> bool:
-    return "cada-vae" in method.about["method"] and set(method.swept) <= {"gamma"}
+    return "cada-vae" in method.about["method"] and set(method.swept) <= {"gamma", "settings"}
 
 
 def _gamma(method: Method) -> float:
     return method.options.get("gamma", 0)
 
 
+def _model(method: Method) -> str:
+    return f"{method.options.get('settings', 'paper')} settings, gamma = {_gamma(method):g}"
+
+
 def vae_methods(comparison: Comparison, *, first_text: bool = False) -> list[Method]:
     """The paper's baseline (gamma 0) and improved (gamma 1) models, one of each set-up."""
-    found: dict[tuple[str, str, float], Method] = {}
+    found: dict[tuple[str, str, str], Method] = {}
     for method in filter(_is_vae, comparison.methods):
         if _gamma(method) in (0, 1):
             found.setdefault(
-                (method.about["text"], method.about["features"], _gamma(method)), method
+                (method.about["text"], method.about["features"], _model(method)), method
             )
     return [m for key, m in found.items() if not first_text or key[0] == next(iter(found))[0]]
 
@@ -40,12 +44,11 @@ def _by_backbone(
     """With the first text encoder only, as the paper holds it fixed."""
     methods, rows = vae_methods(main, first_text=True), []
     for features in dict.fromkeys(method.about["features"] for method in methods):
-        same = sorted((m for m in methods if m.about["features"] == features), key=_gamma)
+        same = sorted((m for m in methods if m.about["features"] == features), key=_model)
         baseline = same[0].scores[same[0].most].baseline
         for method in dict.fromkeys([main.named(baseline.name), *same] if baseline else same):
             cells = [score_cells(test.named(method.name), [k])[0] for test, k in columns.values()]
-            gamma = f"gamma = {_gamma(method):g}" * (method in same and not method.swept)
-            name = name_cell(main, method, gamma)
+            name = name_cell(main, method, _model(method) * (method in same))
             rows.append([Cell(features), name, *cells])
     header, note = ["Backbone", "Model", *columns], f"The text is {methods[0].about['text']}."
     return Table(f"table-{number}", f"Table {number}: {title}", header, rows, note, 2)
@@ -55,7 +58,7 @@ def _zero_shot(by_way: list[Comparison]) -> Table:
     rows = []
     for comparison in by_way:
         methods = vae_methods(comparison)
-        at = {(m.about["text"], m.about["features"], _gamma(m)): m for m in methods}
+        at = {(m.about["text"], m.about["features"], _model(m)): m for m in methods}
         columns, way = sorted({key[1:] for key in at}), Cell(str(comparison.way))
         for text in dict.fromkeys(key[0] for key in at):
             found = (at.get((text, *column)) for column in columns)
@@ -65,7 +68,7 @@ def _zero_shot(by_way: list[Comparison]) -> Table:
         plain = {m.about["features"]: m for m in comparison.methods if m.is_prototypes}
         cells = (score_cells(plain[features], [1])[0] for features, _ in columns)
         rows.append([Cell("prototypes", "with one example"), way, *cells])
-    header = ["Text", "Ways", *(f"{features}, gamma = {gamma:g}" for features, gamma in columns)]
+    header = ["Text", "Ways", *(", ".join(column) for column in columns)]
     return Table("table-6", "Table 6: zero-shot by text encoder", header, rows, text_columns=2)
 
 
@@ -86,7 +89,7 @@ def _tables(study: Study) -> Iterator[Table]:
         if len(by_way) > 1:
             title = f"{shots[0]}-shot by ways"
             yield _by_backbone(main, 4, title, {f"{c.way}-way": (c, shots[0]) for c in by_way})
-    for method in (m for m in main.chosen if _is_vae(m) and m.swept):
+    for method in (m for m in main.chosen if _is_vae(m) and "gamma" in m.swept):
         title = f"Table 5: {method.entry} by gamma, {main.way}-way"
         yield replace(sweep_table(main, method), slug=f"table-5-{method.entry}", title=title)
     if 0 in plan.shots and vae_methods(main):
@@ -101,7 +104,7 @@ def _latent_pictures(painter: Painter, main: Comparison) -> Iterator[Picture]:
     ways = sorted({min(way, len(order)) for way in (3, 5)})
     for features in dict.fromkeys(method.about["features"] for method in methods):
         same = [method for method in methods if method.about["features"] == features]
-        figure = Figure((WIDTH, 0.5 + 2.2 * len(ways)))
+        figure = Figure((WIDTH * max(len(same) / 2, 1), 0.5 + 2.2 * len(ways)))
         grid = figure.subplots(len(ways), len(same), squeeze=False)
         for (row, column), axes in np.ndenumerate(grid):
             shown, method = np.isin(labels, order[: ways[row]]), same[column]
@@ -112,7 +115,7 @@ def _latent_pictures(painter: Painter, main: Comparison) -> Iterator[Picture]:
                 style = {"color": f"C{number}", "marker": MARKERS[number], "s": 12, "alpha": 0.75}
                 axes.scatter(*points[labels[shown] == label].T, **style)
             axes.set(
-                title=f"{painter.text(method.name, 30)}, {ways[row]} classes", xticks=[], yticks=[]
+                title=f"{painter.text(method.name, 40)}\n{ways[row]} classes", xticks=[], yticks=[]
             )
         names = [painter.text(main.classes[label]) for label in order]
         figure.legend(grid[-1, 0].collections, names, loc="outside lower center", ncols=3)
