@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from lowshot.evaluation.intervals import Estimate, Estimator, FoldEstimator
+from lowshot.evaluation.intervals import Estimate, Estimator, FoldEstimator, generalised_weights
 from lowshot.splits.episodes import Pool, draw_episodes
 from lowshot.splits.folds import FoldParams, Shots, draw_folds, examples_of
 
@@ -73,7 +73,10 @@ def episodes(world: World, clips: int, shot: int, seeds: int = 1, count: int = 6
     return study
 
 
-def all_classes(world: World, clips: int, shots: Shots, official: bool, seeds: int = 1) -> Study:
+def all_classes(
+    world: World, clips: int, shots: Shots, official: bool, seeds: int = 1, seen: int = 0
+) -> Study:
+    """The first `seen` classes keep all their examples, and the figure is then a harmonic mean."""
     pool = world.pool(clips, official)
     folds = draw_folds(pool, FoldParams(seeds=list(range(seeds))))
     folds = [fold for fold in folds if not fold.draw or shots not in (0, "all")]
@@ -88,12 +91,17 @@ def all_classes(world: World, clips: int, shots: Shots, official: bool, seeds: i
         for fold in folds:
             prototypes = world.centres()
             if shots:
-                prototypes = np.array([x[rows].mean(0) for rows in examples_of(fold, shots)])
+                examples = fold.examples[:seen] + examples_of(fold, shots)[seen:]
+                prototypes = np.array([x[rows].mean(0) for rows in examples])
             answers = _answers(x[fold.test], prototypes, world.methods(seeds, rng)[:, :1])
             right[:, repeats.index((fold.seed, fold.draw)), fold.test] = (
                 answers == pool.label[fold.test]
             )
         first, second = right[..., estimator.tested]
+        if seen:
+            is_seen = np.arange(world.classes) < seen
+            ours, theirs = (generalised_weights(r, estimator.labels, is_seen)[2] for r in right)
+            return estimator(first, weights=ours), estimator(first * ours, second * theirs)
         return estimator(first), estimator(first, second)
 
     return study
@@ -123,6 +131,9 @@ def kinds() -> Iterator[tuple[str, Callable[[World, int], Study]]]:
             title = f"{name}, {shots}-shot".replace("all-shot", "all examples")
             made = partial(all_classes, shots=shots, official=official, seeds=seeds)
             yield title + ", 3 seeds" * (seeds > 1), made
+    for shots in (0, 1, 5):
+        made = partial(all_classes, shots=shots, official=False, seen=3)
+        yield f"Seen and unseen classes, {shots}-shot", made
     yield "Another dataset", other_dataset
     yield "Another dataset, 3 seeds", partial(other_dataset, seeds=3)
 

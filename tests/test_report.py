@@ -191,6 +191,13 @@ def test_the_class_wordings_are_shown(tmp_path):
     assert "A language model wrote the descriptions." in (tmp_path / "report.md").read_text()
 
 
+@pytest.mark.parametrize("classifiers", [{}, {"a": classifier("otam", 0)}])
+def test_a_report_without_experiments(tmp_path, classifiers):
+    write_report(study_of(tmp_path, {}, classifiers), tmp_path)
+    assert ("Conclusion" in (tmp_path / "index.html").read_text()) == bool(classifiers)
+    assert all(json.loads(path.read_text()) for path in tmp_path.glob("plots/*"))
+
+
 def test_a_perfect_score_is_printed_with_its_lower_bound():
     (scores,) = variant_scores(classifier("otam", 0))
     assert with_interval(scores["all"].accuracy) == "100.0 [96.9, 100.0]"

@@ -235,3 +235,21 @@ class FoldEstimator:
             float(per_clip.var()) / len(per_clip),
             is_accuracy=is_accuracy,
         )
+
+
+def generalised_weights(
+    right: np.ndarray, labels: np.ndarray, seen: np.ndarray
+) -> list[np.ndarray]:
+    """Weights of the clips that make the mean of `right` S, U, and their harmonic mean H.
+
+    S and U are the mean accuracies of the classes that are `seen`, and of the others. Since
+    H = S dH/dS + U dH/dU, the last weights also give the delta method's interval.
+    """
+    sizes = np.bincount(labels, None, len(seen))
+    parts = [
+        (part / max((part & (sizes > 0)).sum(), 1) * len(labels) / sizes.clip(1))[labels]
+        for part in (seen, ~seen)
+    ]
+    of_seen, of_unseen = (float((right * weights).mean()) for weights in parts)
+    slopes = 2 * np.square([of_unseen, of_seen]) / max(of_seen + of_unseen, 1e-9) ** 2
+    return [*parts, slopes @ parts]

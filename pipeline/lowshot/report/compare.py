@@ -23,7 +23,8 @@ def _cell(record: dict[str, Any], is_baseline: bool) -> Cell:
     bounds = record.get("low", mean - record["ci95"]), record.get("high", mean + record["ci95"])
     key, gain = "vs_baseline" if "baseline" in record else "vs_prototypes", None
     if key in record:
-        gain = Estimate(record[key], *(record[key] + s * record[f"{key}_ci95"] for s in (-1, 1)), 0)
+        difference, half = record[key], record[f"{key}_ci95"]
+        gain = Estimate(difference, difference - half, difference + half, 0)
     cell = score_cell(Estimate(mean, *bounds, 0), gain)
     values = (cell.values or {}) | {"baseline": record.get("baseline", "")}
     return Cell(cell.text, cell.detail or "baseline" * is_baseline, cell.tone, values=values)

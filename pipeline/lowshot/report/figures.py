@@ -85,8 +85,8 @@ def training_pictures(painter: Painter, comparison: Comparison) -> Iterator[Pict
         grid = figure.subplots(len(kinds), 2, squeeze=False)
         for (loss, validation), kind in zip(grid, kinds, strict=True):
             for method in comparison.variants(chosen.entry):
-                style = {"color": colour, "linestyle": _DASHES[method.variant % len(_DASHES)]}
-                style |= {"linewidth": 1.1, "alpha": 1 if method is chosen else 0.5}
+                style: dict[str, Any] = {"color": colour, "alpha": 1 if method is chosen else 0.6}
+                style |= {"linewidth": 1.1, "linestyle": _DASHES[method.variant % len(_DASHES)]}
                 for run in (r for r in method.runs if r["curve"] and trained_for(r) == kind):
                     points = [(p["epoch"], p["loss"], p["validation"]) for p in run["curve"]]
                     epochs, losses, accuracies = np.transpose(points)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lowshot.evaluation.intervals import Estimator, FoldEstimator
+from lowshot.evaluation.intervals import Estimator, FoldEstimator, generalised_weights
 from lowshot.evaluation.results import NOT_TESTED, Results
 from lowshot.report.scores import Comparison, Method, Score, in_order
 from lowshot.splits.folds import Shots
@@ -139,20 +139,6 @@ def on_other_episodes(results: Mapping[str, Results], baselines: Baselines) -> I
         yield from on_episodes(there, others[first][0], baselines, names[-1])
 
 
-def _generalise(score: Score, seen: np.ndarray) -> None:
-    """Weigh the clips so that their mean is the harmonic mean of the two mean class accuracies."""
-    sizes = np.bincount(score.truth, None, len(seen))
-    parts = {
-        name: (part / max((part & (sizes > 0)).sum(), 1) * sizes.sum() / sizes.clip(1))[score.truth]
-        for name, part in (("seen", seen), ("unseen", ~seen))
-    }
-    score.extras = {name: score.estimator(score.right, weights=w) for name, w in parts.items()}
-    of_seen, of_unseen = (estimate.mean for estimate in score.extras.values())
-    # H = S dH/dS + U dH/dU, so these weights also give the delta method's interval.
-    slopes = 2 * np.square([of_unseen, of_seen]) / max(of_seen + of_unseen, 1e-9) ** 2
-    score.weights, score.key = slopes @ list(parts.values()), f"generalised-{score.key}"
-
-
 def _class_score(
     comparison: Comparison, labels: np.ndarray, groups: np.ndarray, method: Method, shots: Shots
 ) -> Score | None:
@@ -175,7 +161,11 @@ def _class_score(
         arrays.get(f"{key}/scores"),
     )
     if comparison.kind == "generalised":
-        _generalise(score, np.isin(comparison.classes, about["generalised"]["seen"]))
+        seen = np.isin(comparison.classes, about["generalised"]["seen"])
+        *parts, score.weights = generalised_weights(score.right, score.truth, seen)
+        for name, weights in zip(("seen", "unseen"), parts, strict=True):
+            score.extras[name] = score.estimator(score.right, weights=weights)
+        score.key = f"generalised-{score.key}"
     elif comparison.way > 5:
         score.extras["top5"] = score.estimator(rank[:, tested] < 5)
     return score
