@@ -9,11 +9,12 @@ from typing import Any
 from lowshot.base.records import read_record
 from lowshot.base.tables import read_table
 from lowshot.datasets.clips import Clip, read_surveyed
+from lowshot.datasets.names import same_name
+from lowshot.datasets.public.classes import standard_splits
 from lowshot.evaluation.results import Results, read_results
 from lowshot.report import protocols
 from lowshot.report.scores import Comparison, Method
 from lowshot.splits.meta import Split, read_split
-from lowshot.splits.methods import _standard as standard_split
 from lowshot.splits.stored import StoredEpisodes, read_episodes
 from lowshot.store.feature_file import Features, load_features
 
@@ -52,7 +53,10 @@ class Study:
     def benchmark(self) -> str:
         """The public dataset, also where the user brought its videos or features, or "none"."""
         if self.dataset["dataset"] == "none" and self.split.standard:
-            return standard_split([clip.label for clip in self.split.clips])[0]
+            tested = set(map(same_name, self.split.classes("test")))
+            for name, sets in standard_splits().items():
+                if tested <= set(map(same_name, sets["test"])):
+                    return name
         return self.dataset["dataset"]
 
     @property
