@@ -305,8 +305,7 @@ def test_every_column_is_visible_wide_narrow_and_printed(report, tmp_path):
     pages = [squeezed(text) for text in run("pdftotext", "-raw", "report.pdf", "-").split("\f")]
     assert max(map(len, tables)) > 10  # One table is too wide for a single part.
     for title, *header in tables:
-        assert squeezed(title) in (printed := "".join(pages))
-        following = printed.partition(squeezed(title))[2]
+        following = "".join(pages).partition(squeezed(title))[2]
         assert all(squeezed(name) in following for name in header), title
     images = re.findall(r"^ *(\d+) +\d+ image", run("pdfimages", "-list", "report.pdf"), re.M)
     for caption, number in zip(captions, images, strict=True):

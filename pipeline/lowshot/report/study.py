@@ -56,7 +56,7 @@ class Study:
             tested = set(map(same_name, self.split.classes("test")))
             for name, sets in standard_splits().items():
                 if tested <= set(map(same_name, sets["test"])):
-                    return name
+                    return name.removesuffix("100")  # The split kinetics100 is of kinetics.
         return self.dataset["dataset"]
 
     @property

@@ -67,7 +67,7 @@ def _zero_shot(by_way: list[Comparison]) -> Table:
             )
         plain = {m.about["features"]: m for m in comparison.methods if m.is_prototypes}
         cells = (score_cells(plain[features], [1])[0] for features, _ in columns)
-        rows.append([Cell("prototypes", "with one example"), way, *cells])
+        rows.append([Cell("prototypes", "the baseline, with one example"), way, *cells])
     header = ["Text", "Ways", *(", ".join(column) for column in columns)]
     return Table("table-6", "Table 6: zero-shot by text encoder", header, rows, text_columns=2)
 
