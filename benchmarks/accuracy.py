@@ -7,16 +7,26 @@ from pathlib import Path
 import accuracy_footage
 import accuracy_heads
 import accuracy_pose
+import accuracy_text
+import accuracy_transductive
+import accuracy_vae
+import accuracy_wti
 from real_data import RealData
 
 PARTS = {
     "episodes": accuracy_heads.episodes,
-    "fusion": accuracy_heads.fusion,
-    "wti": accuracy_heads.wti,
-    "vae": accuracy_heads.vae,
+    "halves": accuracy_heads.halves,
+    "cues": accuracy_heads.cues,
+    "hard-footage": accuracy_heads.hard_footage,
+    "transductive": accuracy_transductive.run,
+    "text": accuracy_text.run,
+    "wti": accuracy_wti.run,
+    "vae": accuracy_vae.run,
     "pose": accuracy_pose.run,
     "label": accuracy_footage.label,
+    "other-place": accuracy_footage.other_place,
     "find": accuracy_footage.find,
+    "idle-hour": accuracy_footage.idle_hour,
 }
 
 

@@ -18,12 +18,12 @@ _FROM_JHMDB = [2, 0, 3, 7, 11, 4, 8, 12, 1, 5, 9, 13, 6, 10, 14]
 
 def _jhmdb(data: RealData) -> tuple[Features, list[Clip]]:
     clips, rows = [], []
-    for number, own in enumerate(pq.read_table(data.folder / "jhmdb-joints.parquet").to_pylist()):
-        joints = 300 * np.array(own["joints"])[frame_indices(len(own["joints"]), 32)] + 500
+    for number, clip in enumerate(pq.read_table(data.folder / "jhmdb-joints.parquet").to_pylist()):
+        joints = 300 * np.array(clip["joints"])[frame_indices(len(clip["joints"]), 32)] + 500
         body = np.zeros((32, 25, 3))
         body[:, :MAIN] = np.dstack([joints[:, _FROM_JHMDB], np.ones((32, MAIN))])
         body[:, HIP, :2] = joints[:, 5:7].mean(1)
-        clips.append(Clip(str(number), "", own["label"], group=str(number), split=own["split"]))
+        clips.append(Clip(str(number), "", clip["label"], group=str(number), split=clip["split"]))
         rows.append(Row(body.reshape(32, -1).astype("<f2"), np.zeros(32), ""))
     write_features(data.work / "jhmdb.h5", {"kind": "pose"}, clips, enumerate(rows))
     return lowshot.load_features(data.work / "jhmdb.h5"), clips
@@ -36,7 +36,7 @@ def run(data: RealData) -> None:
     shares["all but point"] = two[ut.label != "point"].mean()
     print_table(
         ["Class", "Frames with two people found"],
-        [[name, f"{own:.1%}"] for name, own in shares.items()],
+        [[name, f"{share:.1%}"] for name, share in shares.items()],
     )
 
     rows, folds = [], FoldParams(shots=["all"], count=10)
@@ -45,12 +45,11 @@ def run(data: RealData) -> None:
         ("pose-trees", "shand"),
         ("pose-kernel", "shand"),
         ("pose-kernel", "motion"),
+        ("fusion-visual", "motion"),
     ):
         found = [
-            on_all_classes(method, own, own, folds, clips, descriptor=descriptor)[0]
-            .scores["all"]
-            .top1
-            for own, clips in ((ut, None), _jhmdb(data))
+            on_all_classes(method, file, file, folds, clips, descriptor=descriptor)["all"].accuracy
+            for file, clips in ((ut, None), _jhmdb(data))
         ]
-        rows.append([method, descriptor, *(interval(own.mean, own.ci95) for own in found)])
+        rows.append([method, descriptor, *(interval(top1.mean, top1.ci95) for top1 in found)])
     print_table(["Method", "Descriptor", "UT-Interaction", "J-HMDB"], rows)

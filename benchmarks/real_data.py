@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 import lowshot
 from lowshot.datasets.clips import Clip
-from lowshot.evaluation.classifiers import classify
-from lowshot.evaluation.experiments import Classifier
-from lowshot.report.classes_study import Classified, classified
-from lowshot.splits.folds import FoldParams
-from lowshot.store.cache import clips_in, read_rows
-from lowshot.store.feature_file import Features, write_features
+from lowshot.evaluation.dataset import dataset_in
+from lowshot.evaluation.experiments import AllClassesEntry
+from lowshot.evaluation.on_all_classes import classify
+from lowshot.report.protocols import variant_scores
+from lowshot.report.scores import Score
+from lowshot.splits.folds import FoldParams, Shots
+from lowshot.store.feature_file import Features
+from lowshot.store.shards import clips_in
 
-PATTERNS = {"ucf101": None, "ut-interaction": r"^\d+_(\d+)_"}
+PATTERNS = {"jhmdb": None, "ucf101": None, "ut-interaction": r"^\d+_(\d+)_"}
 
 
 def is_odd(group: str) -> bool:
@@ -27,22 +27,11 @@ class RealData:
     folder: Path
     work: Path
 
-    def features(self, name: str, encoder: str = "siglip2", odd: bool | None = None) -> Features:
-        """Of all the source groups, or of the odd- or even-numbered ones."""
-        out = self.work / f"{name}-{encoder}-{odd}.h5"
-        file = lowshot.extract(self.folder / name, encoder, out, group_pattern=PATTERNS[name])
-        if odd is not None:
-            rows, clips = (
-                np.flatnonzero([is_odd(group) == odd for group in file.group]),
-                clips_in(file),
-            )
-            write_features(
-                out,
-                file.recipe,
-                [clips[row] for row in rows],
-                enumerate(read_rows(file, rows.tolist())),
-            )
-        return lowshot.load_features(out)
+    def features(self, name: str, encoder: str = "siglip2") -> Features:
+        out = self.work / f"{name}-{encoder}.h5"
+        if out.exists():
+            return lowshot.load_features(out)
+        return lowshot.extract(self.folder / name, encoder, out, group_pattern=PATTERNS[name])
 
 
 def on_all_classes(
@@ -52,11 +41,11 @@ def on_all_classes(
     folds: FoldParams,
     clips: list[Clip] | None = None,
     **options: object,
-) -> list[Classified]:
+) -> dict[Shots, Score]:
     """As the `classify` stage does it."""
-    entry = Classifier(method=method, features="", text="", options=options)
-    results = classify(method, entry, folds, clips or clips_in(features), features, text)
-    return [row for row in classified({method: results}) if row.variant >= 0]
+    entry = AllClassesEntry(method=method, features="", text="", options=options)
+    data = dataset_in("the clips", clips or clips_in(features), features, text)
+    return variant_scores(classify(method, entry, folds, data, text))[0]
 
 
 def interval(mean: float, ci95: float, sign: str = "") -> str:
