@@ -16,6 +16,7 @@ from lowshot.heads.cada_vae import gaussians
 from lowshot.heads.cada_vae.fitting import CadaModel
 from lowshot.heads.cada_vae.gaussians import Gaussian
 from lowshot.heads.cada_vae.options import SsCadaOptions
+from lowshot.heads.cada_vae.scoring import encode
 from lowshot.heads.cada_vae.start import linear_start
 from lowshot.heads.lookup import make_head
 from lowshot.splits.episodes import Episodes, Pool, draw_episodes
@@ -180,6 +181,12 @@ def test_a_short_training_beats_prototypes_at_any_shot(variance):
     for shot in (1, 5):
         assert accuracy(head, fitted.weights, shot) > accuracy(make_head("prototypes"), {}, shot)
     assert accuracy(head, fitted.weights, 0) > 0.5
+
+
+def test_clips_learn_their_own_variances_and_texts_share_one():
+    weights, inputs = trained({})[1].weights, made_up(5, 2).inputs
+    assert encode(inputs.visual, weights, "visual").log_var.std(0).min() > 0
+    assert encode(inputs.class_text, weights, "text").log_var.exp().numpy() == pytest.approx(0.1)
 
 
 def test_supervision_teaches_the_papers_model_to_ignore_noise_and_is_repeatable():

@@ -29,12 +29,20 @@ def _two_layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 class Vae(nn.Module):
     """One modality, with its base-class features. `fixed` holds the arrays that are not trained."""
 
-    def __init__(self, base: np.ndarray, fixed: Weights, hidden: int | None, latent: int) -> None:
+    def __init__(
+        self,
+        base: np.ndarray,
+        fixed: Weights,
+        hidden: int | None,
+        latent: int,
+        *,
+        learns_variance: bool = True,
+    ) -> None:
         super().__init__()
         self.fixed, self.features = fixed, network_input(base, fixed)
         dim = self.features.shape[1]
         hidden = hidden or max(dim // 2, 1)
-        self.encoder = _two_layers(dim, hidden, 2 * latent)
+        self.encoder = _two_layers(dim, hidden, 2 * latent if learns_variance else latent)
         self.decoder = _two_layers(latent, hidden, dim)
         if "shortcut" in fixed:
             for parameter in self.encoder[-1].parameters():
@@ -68,7 +76,10 @@ class CadaModel(nn.Module):
         self.dimensions = latent if self.balanced else 1
         with seeded(seed) as self.generator:
             self.visual = Vae(visual, fixed[0], options.visual_hidden, latent)
-            self.text = Vae(text, fixed[1], options.text_hidden, latent)
+            # Variances that are learned from the base classes' texts mislead on new classes.
+            self.text = Vae(
+                text, fixed[1], options.text_hidden, latent, learns_variance=not self.balanced
+            )
 
     def encoders(self) -> Weights:
         """A copy of all that scoring needs."""

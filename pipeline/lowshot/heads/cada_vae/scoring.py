@@ -29,11 +29,14 @@ def network_input(features: np.ndarray, arrays: Weights) -> torch.Tensor:
 
 
 def as_gaussian(x: torch.Tensor, output: torch.Tensor, arrays: Weights) -> Gaussian:
-    """From a network's input and its output."""
-    mean, log_var = output.chunk(2, -1)
+    """From a network's input, and its output: the mean and, if it learns one, the log variance."""
     if "shortcut" in arrays:
-        mean = _unit_mean_square(x @ torch.from_numpy(arrays["shortcut"]) + mean)
-        log_var = log_var + _START_LOG_VAR
+        start = x @ torch.from_numpy(arrays["shortcut"])
+        change, log_var = output.tensor_split([start.shape[-1]], -1)
+        mean = _unit_mean_square(start + change)
+        log_var = _START_LOG_VAR + (log_var if log_var.shape[-1] else torch.zeros_like(mean))
+    else:
+        mean, log_var = output.chunk(2, -1)
     return Gaussian(mean, log_var.clamp(-_MAX_LOG_VAR, _MAX_LOG_VAR))
 
 
