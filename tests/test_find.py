@@ -114,6 +114,15 @@ def test_idle_footage_is_skipped_and_gives_no_event_even_with_one_class(
     assert len(lowshot.find(video, recall=1, **options)) == 2
 
 
+def test_untrimmed_examples_find_a_fall_amid_other_movement(tmp_path, tiny_clip):
+    for seed in range(4):
+        film(tmp_path / f"examples/fall/{seed}.mp4", [1 + seed, ("fall", 1.5), 5 - seed], seed)
+    walks = [("walk", 1.5)] * 4
+    video = film(tmp_path / "a.mp4", [*walks, ("fall", 1.5), *walks, ("fall", 1.5), *walks], 9)
+    found = lowshot.find(video, examples=tmp_path / "examples", encoder=tiny_clip)
+    assert_events(found, [("fall", 6, 7.5), ("fall", 13.5, 15)], within_s=0.6)
+
+
 def test_a_growing_file_is_encoded_only_at_its_end(tmp_path, labeller, capsys):
     parts = [2, ("walk", 1.5), ("walk", 1.5), 30, ("fall", 1.5), 8]
     whole = film(tmp_path / "whole.ts", parts, 3).read_bytes()

@@ -20,7 +20,7 @@ UNFAMILIAR = "unlike every example"
 CHECKED = "one of the examples"
 # A verdict from fewer frames stands if its class has this share among the classes, and the clip is
 # so many standard deviations from the threshold for none.
-_SETTLED_SHARE, _SETTLED_MARGIN = 0.9, 0.7
+_SETTLED_SHARE, _SETTLED_MARGIN = 0.85, 0.7
 _AT_ONCE = 2048  # clips at most, unless the method is transductive
 
 

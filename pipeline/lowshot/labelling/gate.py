@@ -1,13 +1,13 @@
 """Whether a clip is of its likeliest class at all, and whether its scene is like any example's.
 
-A classifier only says which class is likeliest. For each cue k, let s_k be the clip's mean
+A classifier only says which class is likeliest. For each aspect k, let s_k be the clip's mean
 similarity to that class's examples, and m_k and d_k the mean and the standard deviation of s_k
 among the class's own examples, each with its source group left out. Then
 
-    fit = sum over k of  g_k (s_k - m_k) / d_k
+    fit = sum over k of  w_k (s_k - m_k) / d_k
 
-where g_k is how many deviations lower the other classes' examples score. The classifier's lead
-over its second choice is one more cue. The fit is compared with that of the left-out examples.
+The classifier's lead over its second choice is one more aspect. The fit is given as a standard
+score among the fits of the left-out examples.
 """
 
 from dataclasses import dataclass
@@ -16,19 +16,19 @@ import numpy as np
 from scipy.special import stdtrit
 
 from lowshot.heads.similarity import unit
-from lowshot.labelling.matching import Cues, aspects_in, similarities
+from lowshot.labelling.matching import ASPECTS, Cues, aspects_in, similarities
 
-# For each cue, what is expected before the examples are measured: the deviation, and the gap.
-_PRIORS = {"appearance": (0.04, 2.0), "change": (0.05, 1.0), "flow": (0.1, 0.6)}
-_PRIOR_CLIPS = 2  # Those expectations count as so many examples.
-_POOLED_CLIPS = 4  # The mean of all classes counts as so many examples of each.
-_LEAD_GAP = 1.7
-# Examples that were staged alike agree better than real events will. So the deviation of a cue of
-# motion is at least this share of its mean.
-_LEAST_DEVIATION = 0.15
-_COMPARED, _OTHERS = 16, 24  # examples of a class, and of the other classes for its gap
+_LEAD_WEIGHT = 1.7
+_SCENE_SHARE, _LONE_GAP = 0.6, 3.0  # The scene weighs more where it tells the classes apart.
+_PRIOR_CLIPS = 2  # An expected deviation counts as so many examples.
+_POOLED_CLIPS = 2  # The mean of all classes counts as so many examples of each.
+_MOST_DEGREES = 8  # Real clips stray further than a normal distribution has it.
+_COMPARED = 16  # examples of a class
 _UNFAMILIAR_RATE = 0.025  # of footage like the examples
-_ALONE_MATCH, _ALONE_SPREAD = 0.82, 0.05  # of appearance, where each class has one example
+# Of the cosine to the nearest example: the expected deviation as a share of the usual distance,
+# and the least deviation.
+_NEAREST_DEVIATION, _LEAST_NEAREST = 0.3, 0.005
+_ALONE_MATCH, _ALONE_DEVIATION = 0.82, 0.05  # of the scene, where each class has one example
 # Examples are of one scene if they differ less than this many times as much as a clip's frames do.
 _ONE_SCENE = 2.5
 
@@ -45,16 +45,16 @@ def of_one_scene(frames: np.ndarray) -> bool:
 class _Spread:
     """Where new clips of the examples' kind will fall, by Student's t."""
 
-    mean: float
-    deviation: float
-    degrees: float
+    mean: float = 0.0
+    deviation: float = 1.0
+    degrees: float = 1000.0
 
     @classmethod
-    def of(cls, values: np.ndarray, prior: float, least: float = 0.0) -> "_Spread":
+    def of(cls, values: np.ndarray, expected: float, least: float) -> "_Spread":
         degrees = len(values) - 1 + _PRIOR_CLIPS
-        squares = np.square(values - values.mean()).sum() + _PRIOR_CLIPS * prior**2
+        squares = np.square(values - values.mean()).sum() + _PRIOR_CLIPS * expected**2
         deviation = max(np.sqrt(squares / degrees * (1 + 1 / len(values))), least)
-        return cls(values.mean(), deviation, degrees)
+        return cls(values.mean(), deviation, min(degrees, _MOST_DEGREES))
 
     def standard(self, values: np.ndarray) -> np.ndarray:
         return (values - self.mean) / self.deviation
@@ -82,116 +82,104 @@ class Gate:
         one_scene: bool,
     ) -> None:
         """`left_out` holds the classifier's probabilities. `wanted` is false for the class none."""
-        self._examples, self._group, self.one_scene = examples, group, one_scene
-        self._members = [
-            rows[:: -(-len(rows) // _COMPARED)]
-            for rows in (np.flatnonzero(label == number) for number in range(len(wanted)))
-        ]
-        self._label, self._leads = label, len(wanted) > 1
-        tested = np.flatnonzero(
-            ~np.isnan(left_out[:, 0]) & (np.bincount(label) > 1)[label] & wanted[label]
-        )
-        deviations, gaps = np.array([_PRIORS[cue] for cue in aspects_in(examples)]).T
-        gaps[0] *= 0.1 if one_scene else 1
+        self._examples, self._label, self._group = examples, label, group
+        members = (np.flatnonzero(label == number) for number in range(len(wanted)))
+        self._members = [rows[:: -(-len(rows) // _COMPARED)] for rows in members]
+        testable = (wanted & (np.bincount(label) > 1))[label] & ~np.isnan(left_out[:, 0])
+        self.tested, self.left_out_fit = np.flatnonzero(testable), np.zeros(0)
+        self.one_scene = one_scene and bool(testable.any())
         self._familiar = self._left_out_familiarity()
-        self.tested, self.left_out_fit = tested, np.zeros(0)
-        if not len(tested):
-            self._take_priors(len(wanted), len(gaps))
+        if testable.any():
+            self._calibrate(left_out[testable], wanted)
             return
-
-        classes, count = label[tested], len(tested)
-        own = self._matches(self._examples, tested, classes, group[tested])
-        members = np.bincount(classes, minlength=len(wanted))[:, None]
-        sums = np.stack([np.bincount(classes, cue, len(wanted)) for cue in own.T], 1)
-        self._centres = (sums + _POOLED_CLIPS * own.mean(0)) / (members + _POOLED_CLIPS)
-        # No example is compared with a centre that it has helped to make.
-        apart = own - (sums[classes] - own + _POOLED_CLIPS * own.mean(0)) / (
-            members[classes] - 1 + _POOLED_CLIPS
-        )
-        squares = np.square(apart).sum(0) + _PRIOR_CLIPS * deviations**2
-        least = _LEAST_DEVIATION * own.mean(0) * (np.arange(len(gaps)) > 0)
-        self._deviations = np.maximum(np.sqrt(squares / (count + _PRIOR_CLIPS)), least)
-        if self._leads:
-            measured = self._gaps(np.unique(classes))
-            gaps = ((count * measured + _PRIOR_CLIPS * gaps) / (count + _PRIOR_CLIPS)).clip(0.05)
-        self.gaps = gaps
-
-        best = np.where(wanted, left_out[tested], -1).argmax(1)
-        self._lead = _Spread.of(_lead(left_out[tested], best), 1.0, 1.0)
-        scores = self._standard(self._matches(self._examples, tested, best, group[tested]), best)
-        scores[best == classes] = (apart / self._deviations)[best == classes]
-        scores = np.c_[scores, self._lead.standard(_lead(left_out[tested], best))]
-        weights = np.tile(np.r_[gaps, _LEAD_GAP * self._leads], (2, 1))
-        weights[1, 0] = 0  # The second row is for other scenes, and leaves appearance out.
-        self._weights = unit(weights)
-        self._spreads = [_Spread.of(fits, 1.0, 1.0) for fits in self._weights @ scores.T]
-        self.left_out_fit = self._spreads[0].standard(scores @ self._weights[0])
-
-    def _take_priors(self, classes: int, cues: int) -> None:
-        """With one example a class, only appearance is used, and its threshold is a fixed one."""
-        looks = self._examples["mean"][:256]
+        # With one example a class, only the scene is compared, against a fixed threshold.
+        looks, aspects = examples["mean"][:256], len(aspects_in(examples))
         others = (looks @ looks.T)[np.triu_indices(len(looks), 1)].mean()
-        self._centres = np.full((classes, cues), max(_ALONE_MATCH, 0.5 * (1 + others) - 0.1))
-        self._deviations, self.gaps = np.full(cues, _ALONE_SPREAD), np.zeros(cues)
-        self._weights, self._lead = np.eye(cues + 1)[[0, 0]], _Spread(0, 1, 1)
-        self._spreads = [_Spread(0, 1, 1000)] * 2
+        self._centres = np.full((len(wanted), aspects), max(_ALONE_MATCH, (1 + others) / 2 - 0.1))
+        self._deviations, self._weights = np.full(aspects, _ALONE_DEVIATION), np.eye(aspects + 1)[0]
+        self._lead = self._fit = _Spread()
+
+    def _calibrate(self, left_out: np.ndarray, wanted: np.ndarray) -> None:
+        rows, aspects = self.tested, [ASPECTS[name] for name in aspects_in(self._examples)]
+        classes, groups = self._label[rows], self._group[rows]
+        matches = self._matches(self._examples, rows, classes, groups)
+        counts = np.bincount(classes, minlength=len(wanted))[:, None] + _POOLED_CLIPS
+        sums = np.stack([np.bincount(classes, column, len(wanted)) for column in matches.T], 1)
+        sums += _POOLED_CLIPS * matches.mean(0)
+        self._centres = sums / counts
+        # No example is compared with a centre that it has helped to make.
+        apart = matches - (sums[classes] - matches) / (counts[classes] - 1)
+        expected, least = np.array([(aspect.deviation, aspect.least) for aspect in aspects]).T
+        squares = np.square(apart).sum(0) + _PRIOR_CLIPS * expected**2
+        deviations = np.sqrt(squares / (len(rows) + _PRIOR_CLIPS))
+        self._deviations = np.maximum(deviations, least * matches.mean(0))
+
+        weights = np.array([*(aspect.weight for aspect in aspects), _LEAD_WEIGHT])
+        weights[0] *= 0 if self.one_scene else np.clip(_SCENE_SHARE * self._scene_gap(), 1, 3)
+        if "change" in self._examples:  # Few frames say little of what changes.
+            frames = self._examples["change"].shape[1] + 1
+            weights[aspects.index(ASPECTS["change"])] *= min(np.log2(frames) / 3, 1)
+        weights[-1] *= len(wanted) > 1
+        self._weights = unit(weights)
+        # An example that the classifier gets wrong is compared with the wrong class, as a clip is.
+        best = np.where(wanted, left_out, -1).argmax(1)
+        wrong = best != classes
+        apart[wrong] = self._matches(self._examples, rows[wrong], best[wrong], groups[wrong])
+        apart[wrong] -= self._centres[best[wrong]]
+        self._lead = _Spread.of(_lead(left_out, best), 1, 1)
+        fits = self._weighted(apart, _lead(left_out, best))
+        self._fit = _Spread.of(fits, 1, 1)
+        self.left_out_fit = self._fit.standard(fits)
+
+    def _scene_gap(self) -> float:
+        """By how many deviations the scenes of other classes match worse than a class's own."""
+        rows = slice(None, None, -(-len(self._label) // 512))
+        looks, label = self._examples["mean"][rows], self._label[rows]
+        others = (looks @ looks.T)[label[:, None] != label]
+        return (self._centres[:, 0].mean() - others.mean()) / self._deviations[0] if len(others) else _LONE_GAP
+
+    def _weighted(self, apart: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return np.c_[apart / self._deviations, self._lead.standard(leads)] @ self._weights
 
     def _matches(
-        self,
-        clips: Cues,
-        rows: np.ndarray,
-        classes: np.ndarray,
-        groups: np.ndarray | None = None,
+        self, clips: Cues, rows: np.ndarray, classes: np.ndarray, groups: np.ndarray | None = None
     ) -> np.ndarray:
-        """(rows, cues): the mean similarity to the class's examples that are of another group."""
+        """(rows, aspects): the mean similarity to the class's examples of other groups."""
         found = np.zeros((len(rows), len(aspects_in(clips))))
         for number in np.unique(classes):
             at, members = np.flatnonzero(classes == number), self._members[number]
+            counts = np.ones((len(at), len(members)))
+            if groups is not None:
+                counts[groups[at, None] == self._group[members]] = 1e-6
             pairs = similarities(clips, rows[at], self._examples, members)
-            counts = (
-                np.ones(pairs.shape[:2])
-                if groups is None
-                else groups[at, None] != self._group[members]
-            )
-            counts = counts + 1e-6
-            found[at] = np.einsum("rmc,rm->rc", pairs, counts) / counts.sum(1, keepdims=True)
+            found[at] = np.einsum("rma,rm->ra", pairs, counts / counts.sum(1, keepdims=True))
         return found
-
-    def _standard(self, matches: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return (matches - self._centres[classes]) / self._deviations
-
-    def _gaps(self, classes: np.ndarray) -> np.ndarray:
-        others = [np.flatnonzero(self._label != number) for number in classes]
-        others = [rows[:: -(-len(rows) // _OTHERS)] for rows in others]
-        rows, asked = np.concatenate(others), classes.repeat([len(rows) for rows in others])
-        return -self._standard(
-            self._matches(self._examples, rows, asked, self._group[rows]), asked
-        ).mean(0)
 
     def _left_out_familiarity(self) -> _Spread:
         looks, rows = self._examples["mean"], slice(None, None, -(-len(self._group) // 512))
         nearest = np.where(self._group[rows, None] != self._group, looks[rows] @ looks.T, -1).max(1)
         if (nearest == -1).any():
-            return _Spread(_ALONE_MATCH, _ALONE_SPREAD, 1000)
-        return _Spread.of(nearest, 0.02)
+            return _Spread(_ALONE_MATCH, _ALONE_DEVIATION)
+        return _Spread.of(nearest, _NEAREST_DEVIATION * (1 - nearest.mean()), _LEAST_NEAREST)
 
     def limit(self, false_rejections: float) -> float:
         """The fit below which a clip is of no class."""
-        return self._spreads[0].limit(false_rejections)
+        return self._fit.limit(false_rejections)
 
-    def unfamiliar(self, clips: Cues) -> np.ndarray:
+    def fit(self, clips: Cues, shares: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """(clips,): how well each fits its class `best`, given the classifier's `shares`."""
+        apart = self._matches(clips, np.arange(len(best)), best) - self._centres[best]
+        return self._fit.standard(self._weighted(apart, _lead(shares, best)))
+
+    def strangeness(self, clips: Cues) -> np.ndarray:
+        """How far each is from its nearest example. Above 1 it is unlike every example.
+
+        At 0 it is as far as the examples usually are from their nearest of another source.
+        """
         nearest = (clips["mean"] @ self._examples["mean"].T).max(1)
-        return self._familiar.standard(nearest) < self._familiar.limit(_UNFAMILIAR_RATE)
-
-    def fits(self, clips: Cues, shares: np.ndarray, best: np.ndarray) -> np.ndarray:
-        """(2, clips) standard scores: by all cues, and by those that carry over to other scenes."""
-        scores = self._standard(self._matches(clips, np.arange(len(best)), best), best)
-        scores = np.c_[scores, self._lead.standard(_lead(shares, best))]
-        return np.stack(
-            [s.standard(scores @ w) for s, w in zip(self._spreads, self._weights, strict=True)]
-        )
+        return self._familiar.standard(nearest) / self._familiar.limit(_UNFAMILIAR_RATE)
 
     def nearest(self, clips: Cues, classes: np.ndarray) -> np.ndarray:
-        """Each clip's most similar example of the given class, or of any if that has none."""
+        """Each clip's most similar example of the given class."""
         cosines = clips["mean"] @ self._examples["mean"].T
         return (cosines + 2 * (self._label == classes[:, None])).argmax(1)

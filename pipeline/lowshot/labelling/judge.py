@@ -22,6 +22,9 @@ _TEXT_SCALE = 50.0
 _BACKGROUND_RANK = 3
 _MOSTLY_UNTESTED = 0.2  # From this share of the classes on, nothing is vouched for.
 _UNFAMILIAR_AT_MOST = 0.75  # confidence
+# A strange scene is no evidence that nothing happened, so `none` is flagged for less of it.
+_STRANGE_FOR_NONE = 0.5
+_OTHER_SCENE = 0.5  # True events fit so much worse when they are filmed elsewhere.
 
 
 @dataclass(frozen=True)
@@ -103,18 +106,17 @@ class Judge:
 
     def _by_examples(self, gate: Gate, footage: Footage) -> tuple[np.ndarray, ...]:
         cues = describe(footage, self._space)
-        unfamiliar = gate.unfamiliar(cues)
+        strangeness = gate.strangeness(cues)
         # Where looks only tell the place, a clip from another place is judged as if filmed here.
-        if (moved := unfamiliar & gate.one_scene).any():
+        if (moved := (strangeness > 1) & gate.one_scene).any():
             frames = footage.frames.copy()
             frames[moved] += self._scene - frames[moved].mean(1, np.float32, keepdims=True)
             footage = Footage(frames, footage.flow)
         shares = self.classifier.predict_proba(self._streams(footage))
         best = np.where(self._wanted[: shares.shape[1]], shares, -1).argmax(1)
-        by_all, by_motion = gate.fits(cues, shares, best)
-        fit = np.where(moved, by_motion, by_all)
+        fit = gate.fit(cues, shares, best) + _OTHER_SCENE * gate.one_scene * strangeness.clip(0, 1)
         margin = np.where(self._wanted[best], fit - self.limit, -np.inf)
-        return shares, margin, unfamiliar, gate.nearest(cues, best)
+        return shares, margin, strangeness, gate.nearest(cues, best)
 
     def _by_names(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         assert self.labeller.class_text is not None
@@ -128,9 +130,9 @@ class Judge:
     def __call__(self, footage: Footage) -> Verdicts:
         count, taught, classes = len(footage), self.labeller.taught, self.labeller.classes
         shares, margin = np.zeros((count, len(classes))), np.full(count, -np.inf)
-        unfamiliar, nearest = np.zeros(count, bool), np.full(count, -1)
+        strangeness, nearest = np.zeros(count), np.full(count, -1)
         if self.gate:
-            shares[:, :taught], margin, unfamiliar, nearest = self._by_examples(self.gate, footage)
+            shares[:, :taught], margin, strangeness, nearest = self._by_examples(self.gate, footage)
         if taught < len(classes):
             # A class without examples gets the clips that fit no taught class, but fit its name.
             by_name, name_margin = self._by_names(footage.frames)
@@ -142,13 +144,14 @@ class Judge:
         among_likeliest = np.argsort(-shares)[:, :2]
         shares *= expit(SHARPNESS * margin)[:, None] * self._wanted
         shares = np.c_[shares, (1 - shares.sum(1)).clip(0)]
-        confidence = np.minimum(shares[rows, label], np.where(unfamiliar, _UNFAMILIAR_AT_MOST, 1))
+        unsure = strangeness > np.where(label < 0, _STRANGE_FOR_NONE, 1)
+        confidence = np.minimum(shares[rows, label], np.where(unsure, _UNFAMILIAR_AT_MOST, 1))
         lone = np.isin(classes, self.trust.untested)
         untested = lone[among_likeliest].any(1) | (lone.any() & (label < 0)) | (label >= taught)
         untested |= self.flags_all
         review = (confidence < SURE) | untested
         return Verdicts(
-            label, confidence, review, best, nearest, shares, margin, unfamiliar, untested
+            label, confidence, review, best, nearest, shares, margin, strangeness > 1, untested
         )
 
     def warnings(self) -> list[str]:

@@ -1,4 +1,6 @@
-"""How alike two clips are in appearance, in what changes, and in flow, by fusion's own cues."""
+"""How alike two clips are in their scene, in what changes and in flow, by fusion's own cues."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -7,11 +9,23 @@ from lowshot.heads.streams import Stream
 from lowshot.labelling.labeller import Footage
 
 Cues = dict[str, np.ndarray]
-# Each sums some of fusion's cues, with their prior weights.
+
+
+@dataclass(frozen=True)
+class Aspect:
+    cues: tuple[str, ...]  # of fusion, which are summed with their prior weights
+    weight: float
+    deviation: float  # within a class, as expected before the examples are measured
+    # Examples that were staged alike agree better than real events will. So the deviation is at
+    # least this share of the mean.
+    least: float = 0.0
+
+
 ASPECTS = {
-    "appearance": ("mean", "actions"),
-    "change": ("change", "time"),
-    "flow": ("histograms", "vertical", "sideways"),
+    "scene": Aspect(("mean",), 1.0, 0.04),
+    "actions": Aspect(("actions",), 0.8, 0.1),
+    "change": Aspect(("change", "time"), 1.2, 0.05, 0.15),
+    "flow": Aspect(("histograms", "vertical", "sideways"), 0.6, 0.08, 0.15),
 }
 _BLOCK = 256
 
@@ -32,14 +46,14 @@ def describe(footage: Footage, text_space: str) -> Cues:
 
 
 def aspects_in(cues: Cues) -> list[str]:
-    return [aspect for aspect, names in ASPECTS.items() if names[0] in cues]
+    return [name for name, aspect in ASPECTS.items() if aspect.cues[0] in cues]
 
 
 def similarities(a: Cues, rows: np.ndarray, b: Cues, columns: np.ndarray) -> np.ndarray:
     """(rows, columns, aspects), each at most 1."""
 
     def of_aspect(aspect: str) -> np.ndarray:
-        names = [name for name in ASPECTS[aspect] if name in a]
+        names = [name for name in ASPECTS[aspect].cues if name in a]
         pairs = [KINDS[n].compare(a[n][rows][None], b[n][columns][None])[0] for n in names]
         return np.average(pairs, 0, [KINDS[name].weight for name in names])
 
