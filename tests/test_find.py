@@ -12,7 +12,9 @@ from lowshot import LowshotError
 from lowshot.extraction import archive
 from lowshot.extraction.scanning import CHANGED, NEW, STATE
 from lowshot.labelling.finding import with_checked
+from lowshot.labelling.judge import Verdicts
 from lowshot.labelling.results import Event
+from lowshot.labelling.selection import Windows, against_background
 from lowshot.labelling.stretches import stretches_of
 from lowshot.labelling.truth import Span, compare
 from lowshot.labelling.windows import resampled
@@ -22,17 +24,26 @@ from shell import run
 FPS = 12
 ROOM = np.random.default_rng(0).integers(60, 140, (6, 8, 3)).repeat(8, 0).repeat(8, 1)
 
+PLACES = {
+    "fall": lambda done: (2 + 30 * done, 24),
+    "walk": lambda done: (18, 4 + 44 * done),
+    "stand": lambda _: (2, 24),
+    "lie": lambda _: (32, 24),
+    "rise": lambda done: (32 - 30 * done, 24),
+    "pace": lambda done: (2, 24 + 20 * np.sin(2 * np.pi * done)),
+}
+
 
 def scene(parts, seed=0):
     """A fixed, noisy camera. Each part is seconds of idleness, or an action and its seconds."""
     rng, frames = np.random.default_rng(seed), []
+    offset = rng.integers(-3, 4)
     for part in parts:
         action, seconds = part if isinstance(part, tuple) else ("", part)
-        offset = rng.integers(-3, 4)
         for done in np.linspace(0, 1, round(seconds * FPS)):
             frame = ROOM + rng.normal(0, 2, ROOM.shape)
             if action:
-                top, left = {"fall": (2 + 30 * done, 24), "walk": (18, 4 + 44 * done)}[action]
+                top, left = PLACES[action](done)
                 frame[int(top) : int(top) + 14, int(left) + offset :][:, :10] = (255, 230, 200)
             frames.append(frame.clip(0, 255).astype(np.uint8))
     return frames
@@ -116,11 +127,25 @@ def test_idle_footage_is_skipped_and_gives_no_event_even_with_one_class(
 
 def test_untrimmed_examples_find_a_fall_amid_other_movement(tmp_path, tiny_clip):
     for seed in range(4):
-        film(tmp_path / f"examples/fall/{seed}.mp4", [1 + seed, ("fall", 1.5), 5 - seed], seed)
-    walks = [("walk", 1.5)] * 4
-    video = film(tmp_path / "a.mp4", [*walks, ("fall", 1.5), *walks, ("fall", 1.5), *walks], 9)
+        parts = [("stand", 1 + seed), ("fall", 1.5), ("lie", 5 - seed)]
+        film(tmp_path / f"examples/fall/{seed}.mp4", parts, seed)
+    parts = [("pace", 2), ("pace", 2), ("fall", 1.5), ("rise", 1.5)] * 2
+    video = film(tmp_path / "a.mp4", parts, 9)
     found = lowshot.find(video, examples=tmp_path / "examples", encoder=tiny_clip)
-    assert_events(found, [("fall", 6, 7.5), ("fall", 13.5, 15)], within_s=0.6)
+    assert_events(found, [("fall", 4, 5.5), ("fall", 11, 12.5)], within_s=0.6)
+
+
+def test_an_event_at_another_camera_is_listed_if_it_stands_out():
+    margin, count = np.random.default_rng(0).normal(-5, 0.3, 100), 100
+    margin[40] = -2
+    first, strangeness = np.arange(count), np.full(count, 5.0)
+
+    def events(strangeness):
+        verdicts = Verdicts(*[np.zeros(count, int)] * 6, margin, strangeness, np.zeros(count))
+        windows = Windows(np.tile([0, 200], (count, 1)), first, first + 4, margin, verdicts)
+        return np.flatnonzero(against_background(windows, -2) >= 0).tolist()
+
+    assert (events(strangeness), events(0 * strangeness)) == ([40], [])
 
 
 def test_a_growing_file_is_encoded_only_at_its_end(tmp_path, labeller, capsys):

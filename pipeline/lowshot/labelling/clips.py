@@ -25,10 +25,9 @@ _AT_ONCE = 2048  # clips at most, unless the method is transductive
 
 
 def settled(verdicts: Verdicts) -> np.ndarray:
-    classes = verdicts.shares[:, :-1]
-    clear = classes.max(1) >= _SETTLED_SHARE * classes.sum(1)
-    named = clear & (verdicts.margin > _SETTLED_MARGIN) & (verdicts.shares[:, -1] < 0.2)
-    return (named | (verdicts.margin < -_SETTLED_MARGIN)) & ~verdicts.untested
+    named = (verdicts.among_classes.max(1) >= _SETTLED_SHARE) & (verdicts.margin > _SETTLED_MARGIN)
+    is_none = (verdicts.margin < -_SETTLED_MARGIN) | (verdicts.among_classes.sum(1) < 0.05)
+    return (named | is_none) & ~verdicts.untested
 
 
 class ClipLabeller:
@@ -61,15 +60,16 @@ class ClipLabeller:
 
     def _rows(self, clips: Sequence[Clip], verdicts: Verdicts) -> Iterator[LabelledClip]:
         names, examples = [*self.labeller.classes, NONE], [*self.labeller.example_ids, ""]
+        shares, unfamiliar = verdicts.shares.astype(np.float32), verdicts.unfamiliar
         for at, clip in enumerate(clips):
             yield replace(
-                _row_of(clip, UNFAMILIAR * bool(verdicts.unfamiliar[at])),
+                _row_of(clip, UNFAMILIAR * bool(unfamiliar[at])),
                 label=names[verdicts.label[at]],
                 confidence=round(float(verdicts.confidence[at]), 3),
                 review=bool(verdicts.review[at]),
                 best_class=names[verdicts.best[at]],
                 nearest_example=examples[verdicts.nearest[at]],
-                shares=verdicts.shares[at].astype(np.float32),
+                shares=shares[at],
             )
 
     def _judged(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, LabelledClip]]:

@@ -1,56 +1,32 @@
 """`lowshot find`: events in a long recording.
 
 Each stretch in which something moves is judged as a clip, and so are windows that slide through a
-long stretch. The best of those that do not overlap are the events.
+long stretch.
 """
 
-from bisect import bisect_left, insort
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from lowshot.base.threads import batched
 from lowshot.extraction.scanning import ABSENT, STATE
 from lowshot.labelling.clips import UNFAMILIAR
-from lowshot.labelling.judge import SHARPNESS, SURE, Judge, Verdicts
+from lowshot.labelling.judge import SURE, Judge, Verdicts
 from lowshot.labelling.labeller import NONE, Footage, Labeller
 from lowshot.labelling.results import Event
-from lowshot.labelling.stretches import Stretch, stretches_of
+from lowshot.labelling.selection import SLIDING_COST, Windows, against_background, chosen_windows
+from lowshot.labelling.stretches import stretches_of
 from lowshot.labelling.windows import EventShapes, Track, examples_as_windows
 
-_WINDOWS_AT_ONCE = 512
-# The following are in standard deviations of the fit.
-_SLIDING_COST = 0.5  # The best of many windows fits better than a stretch does, by chance alone.
-_VALLEY = 1.0  # Two events are apart if the fit falls so far between them.
-_ABOVE_BACKGROUND = 2.0  # in the background's own deviations
-_BACKGROUND_WINDOWS = 20  # With fewer, a recording has no background.
+_WINDOWS_AT_ONCE = 256
+_DOUBT_COST = 2.0  # of the margin
+_SHORT_COST = 0.5  # of the margin, for each halving below half of its class's usual length
 
 
-@dataclass
-class _Found:
-    first: int
-    stop: int
-    windows: list[int]
-    label: int
-
-
-class Windows:
-    """All the windows of one recording that were judged. The arrays have a row for each."""
-
-    def __init__(self, table: np.ndarray, stretches: list[Stretch], verdicts: Verdicts) -> None:
-        self.stretch, self.first, self.stop, whole = table.T
-        self.whole, self.stretches, self.verdicts = whole.astype(bool), stretches, verdicts
-        self.margin = verdicts.margin - _SLIDING_COST * ~self.whole
-
-    @cached_property
-    def shares(self) -> np.ndarray:
-        """(windows, classes): the verdicts' shares, for the margins as they are in the end."""
-        classes = self.verdicts.shares[:, :-1]
-        before = expit(SHARPNESS * self.verdicts.margin).clip(1e-12)
-        return classes * (expit(SHARPNESS * self.margin) / before)[:, None]
+def doubt_cost(among_classes: np.ndarray) -> np.ndarray:
+    """A recording is full of actions that were not taught, and those fall between the classes."""
+    return _DOUBT_COST * (1 - among_classes.max(1))
 
 
 class Finder:
@@ -61,157 +37,72 @@ class Finder:
         self.frames = min(max(round(shapes.usual_s * rate), 2), labeller.recipe["frames"])
         windows = examples and examples_as_windows(examples.footage, shapes.spans, self.frames)
         self.judge = Judge(labeller, false_rejections, windows)
+        self._one_scene = bool(self.judge.gate and self.judge.gate.one_scene)
 
-    def _footage(self, track: Track, spans: Sequence[Sequence[int]]) -> Footage:
-        examples = self.labeller.examples
-        rows = 0 if examples is None or examples.flow is None else examples.flow.shape[1]
-        both = [
-            (track.frames(a, b, self.frames), rows and track.flow(a, b, rows)) for a, b in spans
-        ]
-        return Footage(
-            np.stack([f for f, _ in both]), np.stack([f for _, f in both]) if rows else None
-        )
+    def _footage(self, track: Track, spans: Sequence[np.ndarray]) -> Footage:
+        frames = np.stack([track.frames(first, stop, self.frames) for first, stop in spans])
+        if self.labeller.examples is None or (flow := self.labeller.examples.flow) is None:
+            return Footage(frames)
+        return Footage(frames, np.stack([track.flow(a, b, flow.shape[1]) for a, b in spans]))
 
     def judged(self, track: Track) -> Windows | None:
+        """None if nothing moves in the recording."""
         shapes, rate = self.shapes, track.scan.tick_rate
-        stretches = list(
-            stretches_of(
-                track.changes,
-                track.cuts,
-                rate,
-                shapes.pause_s,
-                shapes.margins_s,
-                with_idle=bool(shapes.still.any()),
-            )
+        stretches = stretches_of(
+            track.changes,
+            track.cuts,
+            rate,
+            shapes.pause_s,
+            shapes.margins_s,
+            with_idle=bool(shapes.still.any()),
         )
-        table = [
-            (number, *window)
-            for number, stretch in enumerate(stretches)
-            for window in sorted(shapes.windows(stretch, rate))
-        ]
-        if not table:
+        table = np.array(
+            [
+                (*window, stretch.first, stretch.stop, stretch.moves)
+                for stretch in stretches
+                for window in sorted(shapes.windows(stretch, rate))
+            ]
+        )
+        if not len(table):
             return None
-        parts = [
-            self.judge(self._footage(track, [row[1:3] for row in rows]))
-            for rows in batched(table, _WINDOWS_AT_ONCE)
-        ]
-        verdicts = Verdicts(
-            *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Verdicts))
+        parts = batched(table[:, :2], _WINDOWS_AT_ONCE)
+        verdicts = Verdicts.joined([self.judge(self._footage(track, spans)) for spans in parts])
+        windows = Windows(table[:, 2:4], table[:, 0], table[:, 1], verdicts.margin, verdicts)
+        best, length_s = verdicts.best, (windows.stop - windows.first) / rate
+        halvings = np.log2(shapes.length_s[best] / 2 / length_s).clip(0)
+        costs = np.where(windows.whole, _SHORT_COST * halvings, SLIDING_COST)
+        costs += doubt_cost(verdicts.among_classes)
+        windows = replace(windows, margin=verdicts.margin - costs)
+        margin = (
+            against_background(windows, self.judge.limit) if self._one_scene else windows.margin
         )
-        windows = Windows(np.array(table), stretches, verdicts)
-        self._allow_for_background(windows)
-        best, moves = verdicts.best, np.array([stretch.moves for stretch in stretches])
-        possible = shapes.suit((windows.stop - windows.first) / rate, windows.whole, best)
-        possible &= moves[windows.stretch] | shapes.still[best]
-        windows.margin[~possible | ((verdicts.label < 0) & (verdicts.margin >= 0))] = -np.inf
-        return windows
-
-    def _allow_for_background(self, windows: Windows) -> None:
-        """Where looks only tell the place, an event must stand out from what usually goes on."""
-        gate, sliding = self.judge.gate, ~windows.whole & np.isfinite(windows.margin)
-        if gate and gate.one_scene and sliding.sum() >= _BACKGROUND_WINDOWS:
-            low, usual = np.quantile(windows.margin[sliding], [0.16, 0.5])
-            # A window that fits as well as the usual example does is never background.
-            at_most = -self.judge.limit - _SLIDING_COST
-            windows.margin[sliding] -= np.clip(
-                usual + _ABOVE_BACKGROUND * (usual - low), 0, max(at_most, 0)
-            )
-
-    def _best_apart(self, windows: Windows) -> list[int]:
-        """From the best window down, each that overlaps none before it; in order of time."""
-        chosen: list[tuple[int, int, int]] = []
-        for at in np.argsort(-windows.margin, kind="stable")[
-            : (windows.margin >= 0).sum()
-        ].tolist():
-            first, stop = windows.first[at], windows.stop[at]
-            place = bisect_left(chosen, (first, stop, at))
-            if all(b <= first or a >= stop for a, b, _ in chosen[max(place - 1, 0) : place + 1]):
-                insort(chosen, (first, stop, at))
-        return [at for _, _, at in chosen]
-
-    def _continues(self, windows: Windows, before: _Found, at: int) -> bool:
-        last, best = before.windows[-1], windows.verdicts.best
-        if best[at] != before.label:
-            return False
-        if windows.stretch[at] != windows.stretch[last]:  # An event goes on across a cut.
-            return bool(windows.first[at] == before.stop)
-        between = slice(min(last, at), max(last, at) + 1)
-        margins = windows.verdicts.margin[between][~windows.whole[between]]
-        if self.judge.gate and self.judge.gate.one_scene:
-            return bool(margins.min() > max(windows.verdicts.margin[[last, at]].min() - _VALLEY, 0))
-        return bool(margins.min() > -_VALLEY and (best[between] == before.label).all())
-
-    def _widened(self, windows: Windows, at: int) -> tuple[int, int]:
-        """To each end of its stretch that is near, if the footage there looks like its class."""
-        first, stop, stretch = (
-            windows.first[at],
-            windows.stop[at],
-            windows.stretches[windows.stretch[at]],
+        possible = shapes.suit(length_s, windows.whole, best) & (
+            (table[:, 4] > 0) | shapes.still[best]
         )
-        if windows.whole[at] or (self.judge.gate and self.judge.gate.one_scene):
-            return first, stop
-        rows = np.arange(*np.searchsorted(windows.stretch, windows.stretch[at] + np.arange(2)))
-        alike = rows[
-            (windows.verdicts.label[rows] == windows.verdicts.best[at]) & ~windows.whole[rows]
-        ]
-        if first - stretch.first < stop - first and (windows.first[alike] == stretch.first).any():
-            first = stretch.first
-        if (
-            stretch.stop - stop < stop - windows.first[at]
-            and (windows.stop[alike] == stretch.stop).any()
-        ):
-            stop = stretch.stop
-        return first, stop
-
-    def _found(self, windows: Windows) -> list[_Found]:
-        found: list[_Found] = []
-        for at in self._best_apart(windows):
-            first, stop = self._widened(windows, at)
-            if (
-                found
-                and found[-1].label == windows.verdicts.best[at]
-                and (
-                    (
-                        first <= found[-1].stop
-                        and windows.stretch[at] != windows.stretch[found[-1].windows[-1]]
-                    )
-                    or self._continues(windows, found[-1], at)
-                )
-            ):
-                found[-1].stop = stop
-                found[-1].windows.append(at)
-            else:
-                found.append(
-                    _Found(
-                        max(first, found[-1].stop) if found else first,
-                        stop,
-                        [at],
-                        int(windows.verdicts.best[at]),
-                    )
-                )
-        return found
+        possible &= (verdicts.label >= 0) | (verdicts.margin < 0)  # Or else the class none won.
+        return replace(windows, margin=np.where(possible, margin, -np.inf))
 
     def events(self, track: Track, windows: Windows | None, name: str) -> list[Event]:
         if windows is None:
             return []
         events, verdicts, recording = [], windows.verdicts, track.recording
-        for found in self._found(windows):
-            at = found.windows[int(windows.margin[found.windows].argmax())]
-            start_s, end_s = track.time_s(np.array([found.first, found.stop])).clip(
-                recording.start_s, recording.stop_s
-            )
-            confidence = float(min(verdicts.confidence[at], windows.shares[at, found.label]))
+        for chosen in chosen_windows(windows, one_scene=self._one_scene):
+            at = chosen.windows[int(windows.margin[chosen.windows].argmax())]
+            times_s = track.time_s(np.array([chosen.first, chosen.stop]))
+            start_s, end_s = times_s.clip(recording.start_s, recording.stop_s).round(2).tolist()
+            label, shares = verdicts.best[at], windows.shares[at].astype(np.float32)
+            confidence = float(min(verdicts.confidence[at], shares[label]))
             events.append(
                 Event(
-                    self.labeller.classes[found.label],
-                    round(float(start_s), 2),
-                    round(float(end_s), 2),
+                    self.labeller.classes[label],
+                    start_s,
+                    end_s,
                     round(confidence, 3),
                     bool(confidence < SURE or verdicts.untested[at]),
                     [*self.labeller.example_ids, ""][verdicts.nearest[at]],
                     name,
-                    UNFAMILIAR * bool(verdicts.unfamiliar[at]),
-                    np.r_[windows.shares[at], 1 - windows.shares[at].sum()].astype(np.float32),
+                    UNFAMILIAR * bool(verdicts.strangeness[at] > 1),
+                    np.r_[shares, 1 - shares.sum()],
                 )
             )
         return events

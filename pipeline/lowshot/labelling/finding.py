@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from lowshot.base.console import progress
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.hashes import remembered_hash
@@ -12,14 +14,16 @@ from lowshot.datasets.names import same_name
 from lowshot.extraction.archive import Archive
 from lowshot.extraction.recording import Recording
 from lowshot.labelling.clips import CHECKED, UNFAMILIAR
-from lowshot.labelling.events import Finder
+from lowshot.labelling.events import Finder, doubt_cost
 from lowshot.labelling.labeller import NONE, Labeller
+from lowshot.labelling.remembering import RememberedWindows
 from lowshot.labelling.results import Event, Result, Scores
 from lowshot.labelling.trust import wilson_interval
 from lowshot.labelling.truth import OVERLAP, Accuracy, Span, accuracy_notes, compare, overlap
 from lowshot.labelling.windows import Track
 
 _MOSTLY = 0.5  # of a recording
+_OTHER_PLACE = 2.0  # strangeness; other actions in the examples' own place have less
 _LONG = 10  # times the examples' length
 
 
@@ -27,7 +31,8 @@ def trust_notes(finder: Finder) -> list[str]:
     judge, examples, notes = finder.judge, finder.labeller.examples, []
     if examples and judge.gate and len(tested := judge.gate.tested) and not judge.trust.untested:
         right = judge.left_out[tested].argmax(1) == examples.label[tested]
-        found = int((right & (judge.gate.left_out_fit >= judge.limit)).sum())
+        fits = judge.gate.left_out_fit - doubt_cost(judge.left_out[tested])
+        found = int((right & (fits >= judge.limit)).sum())
         low, high = wilson_interval(found / len(tested), len(tested))
         notes.append(
             f"Each judged without the examples from its source, {found} of the {len(tested)} "
@@ -78,10 +83,11 @@ def _without_background(finder: Finder, events: list[Event], recording: Recordin
 def find_in(finder: Finder, archive: Archive, recordings: Sequence[Recording]) -> Result[Event]:
     """The recordings are those of `archive.open`. This reads nothing but their cached features."""
     rows, scores, notes, unfamiliar = list[Event](), list[Scores](), list[str](), list[str]()
+    judged = RememberedWindows(finder)
     with progress("Finding events", len(recordings), "recordings") as advance:
         for recording in recordings:
             track, name = Track(archive, recording), recording.path.as_posix()
-            windows = finder.judged(track)
+            windows = judged(track)
             events = finder.events(track, windows, name)
             if filling := _without_background(finder, events, recording):
                 events = [replace(e, review=e.review or e.label in filling) for e in events]
@@ -90,7 +96,7 @@ def find_in(finder: Finder, archive: Archive, recordings: Sequence[Recording]) -
                     "events are flagged. If that is wrong, add examples of its ordinary footage "
                     "as the class none."
                 )
-            if windows and windows.verdicts.unfamiliar.mean() > _MOSTLY:
+            if windows and np.median(windows.verdicts.strangeness) > _OTHER_PLACE:
                 unfamiliar.append(recording.path.name)
             checked = [
                 event

@@ -136,7 +136,11 @@ class Gate:
         rows = slice(None, None, -(-len(self._label) // 512))
         looks, label = self._examples["mean"][rows], self._label[rows]
         others = (looks @ looks.T)[label[:, None] != label]
-        return (self._centres[:, 0].mean() - others.mean()) / self._deviations[0] if len(others) else _LONE_GAP
+        return (
+            (self._centres[:, 0].mean() - others.mean()) / self._deviations[0]
+            if len(others)
+            else _LONE_GAP
+        )
 
     def _weighted(self, apart: np.ndarray, leads: np.ndarray) -> np.ndarray:
         return np.c_[apart / self._deviations, self._lead.standard(leads)] @ self._weights

@@ -1,5 +1,6 @@
 """From a labeller and clips' features to verdicts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -36,13 +37,32 @@ class Verdicts:
     review: np.ndarray
     best: np.ndarray  # the likeliest class, also where the label is none
     nearest: np.ndarray  # an example's number, or -1
-    shares: np.ndarray  # (clips, classes + 1), with none last
+    among_classes: np.ndarray  # (clips, classes): the probabilities if it is like any example
     margin: np.ndarray  # how far the clip is above the threshold for none, in standard deviations
-    unfamiliar: np.ndarray  # Its scene is unlike every example's.
+    strangeness: np.ndarray  # of its scene; see Gate
     untested: np.ndarray  # Nothing has checked the confidence.
+
+    @property
+    def shares(self) -> np.ndarray:
+        """(clips, classes + 1): the probabilities, with none last."""
+        return _with_none(self.among_classes, self.margin)
+
+    @property
+    def unfamiliar(self) -> np.ndarray:
+        """Whether its scene is unlike every example's."""
+        return self.strangeness > 1
+
+    @classmethod
+    def joined(cls, parts: Sequence["Verdicts"]) -> "Verdicts":
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Verdicts":
         return Verdicts(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def _with_none(among_classes: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    shares = among_classes * expit(SHARPNESS * margin)[:, None]
+    return np.c_[shares, (1 - shares.sum(1)).clip(0)]
 
 
 class Judge:
@@ -142,16 +162,16 @@ class Judge:
         best, rows = np.where(self._wanted, shares, -1).argmax(1), np.arange(count)
         label = np.where((margin >= 0) & self._wanted[shares.argmax(1)], best, -1)
         among_likeliest = np.argsort(-shares)[:, :2]
-        shares *= expit(SHARPNESS * margin)[:, None] * self._wanted
-        shares = np.c_[shares, (1 - shares.sum(1)).clip(0)]
+        shares *= self._wanted
+        confidence = _with_none(shares, margin)[rows, label]
         unsure = strangeness > np.where(label < 0, _STRANGE_FOR_NONE, 1)
-        confidence = np.minimum(shares[rows, label], np.where(unsure, _UNFAMILIAR_AT_MOST, 1))
+        confidence = np.minimum(confidence, np.where(unsure, _UNFAMILIAR_AT_MOST, 1))
         lone = np.isin(classes, self.trust.untested)
         untested = lone[among_likeliest].any(1) | (lone.any() & (label < 0)) | (label >= taught)
         untested |= self.flags_all
         review = (confidence < SURE) | untested
         return Verdicts(
-            label, confidence, review, best, nearest, shares, margin, strangeness > 1, untested
+            label, confidence, review, best, nearest, shares, margin, strangeness, untested
         )
 
     def warnings(self) -> list[str]:

@@ -12,7 +12,7 @@ from lowshot.labelling.labeller import NONE
 _ENERGY = 0.8  # the share of an example's squared flow that its action holds
 # A class is trimmed if its usual example is longer than this, and its action fills at most so much.
 _LONGER_THAN_S, _AT_MOST = 3.0, 0.45
-_QUIET = 0.04  # Its usual row must also have less than this share of the largest rows' energy.
+_QUIET = 0.08  # Its usual row must also have less than this share of the largest rows' energy.
 
 
 def energy_of(flow: np.ndarray) -> np.ndarray:
@@ -40,7 +40,11 @@ def actions_in(flow: np.ndarray, length_s: np.ndarray, labels: np.ndarray) -> np
     for name in np.unique(labels):
         rows = labels == name
         untrimmed = np.median(length_s[rows]) > _LONGER_THAN_S and np.median(usual[rows]) < _QUIET
-        if name.casefold() == NONE or not untrimmed or np.median(np.ptp(spans[rows], axis=1)) > _AT_MOST:
+        if (
+            name.casefold() == NONE
+            or not untrimmed
+            or np.median(np.ptp(spans[rows], axis=1)) > _AT_MOST
+        ):
             spans[rows] = 0, 1
     return spans
 

@@ -47,6 +47,8 @@ class EventShapes:
 
     @property
     def rate(self) -> float:
+        if not len(self.spans):  # There are no examples.
+            return RATES[0]
         return next((r for r in RATES if r * self.usual_s >= _FRAMES_AN_EVENT), RATES[-1])
 
     @property
@@ -59,18 +61,18 @@ class EventShapes:
         sliding = (length_s > usual_s / _SCALE - 0.1) & (length_s < usual_s * _SCALE + 0.1)
         return np.where(whole, length_s <= _SCALE * self.longest_s[classes], sliding)
 
-    def windows(self, stretch: Stretch, tick_rate: float) -> Iterator[tuple[int, int, bool]]:
-        """The first tick, the stop, and whether it is the whole stretch."""
+    def windows(self, stretch: Stretch, tick_rate: float) -> Iterator[tuple[int, int]]:
+        """Each one's first tick and stop: the whole stretch if it is short, and sliding ones."""
         ticks = stretch.stop - stretch.first
         if ticks <= _SCALE * np.nanmax(self.longest_s) * tick_rate:
-            yield stretch.first, stretch.stop, True
+            yield stretch.first, stretch.stop
         usual_s = self.length_s[~np.isnan(self.length_s)]
         powers = np.unique((np.log(usual_s / self.usual_s) / np.log(_SCALE)).round())
         for length in np.unique((self.usual_s * _SCALE**powers * tick_rate).round().astype(int)):
-            if ticks >= _SCALE * length:
+            if ticks > np.sqrt(_SCALE) * length:
                 count = int(np.ceil((ticks - length) / max(length / _STEPS, 1))) + 1
                 for first in np.linspace(stretch.first, stretch.stop - length, count).round():
-                    yield int(first), int(first + length), False
+                    yield int(first), int(first + length)
 
 
 def event_shapes(labeller: Labeller) -> EventShapes:

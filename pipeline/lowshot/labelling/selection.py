@@ -1,0 +1,119 @@
+"""From a recording's judged windows to its events: the best windows that do not overlap.
+
+Margins are in standard deviations of the fit, above the threshold for none.
+"""
+
+from bisect import bisect_left, insort
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from lowshot.labelling.judge import SHARPNESS, Verdicts
+
+SLIDING_COST = 0.3  # The best of many windows fits better than a stretch does, by chance alone.
+_VALLEY = 1.0  # Two events are apart if the margin falls so far between them.
+_BACKGROUND_WINDOWS = 20  # With fewer, a recording has no background.
+# An event is above the background by so many of the background's own deviations. In an unfamiliar
+# scene, the second number is enough by itself, as long as that is a margin of _LEAST_PEAK.
+_ABOVE_BACKGROUND, _PEAK, _LEAST_PEAK = 2.0, 3.5, 2.0
+
+
+@dataclass(frozen=True)
+class Windows:
+    """All the judged windows of one recording, in order of time. Each array has a row for each."""
+
+    stretch: np.ndarray  # (windows, 2): where its stretch starts and stops, in ticks
+    first: np.ndarray
+    stop: np.ndarray
+    margin: np.ndarray  # as an event, which may differ from that of the verdict
+    verdicts: Verdicts
+
+    @cached_property
+    def whole(self) -> np.ndarray:
+        return self.stop - self.first == np.ptp(self.stretch, axis=1)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(windows, classes): each class's probability, given `margin`."""
+        return self.verdicts.among_classes * expit(SHARPNESS * self.margin)[:, None]
+
+
+def _usual_and_deviation(margins: np.ndarray) -> tuple[float, float]:
+    """From the lower half, which holds few events."""
+    low, usual = np.quantile(margins, [0.16, 0.5])
+    return usual, usual - low
+
+
+def against_background(windows: Windows, limit: float) -> np.ndarray:
+    """The margins for a fixed camera, where an event must stand out from what usually goes on."""
+    margin, known = windows.margin.copy(), np.isfinite(windows.margin)
+    if (sliding := known & ~windows.whole).sum() >= _BACKGROUND_WINDOWS:
+        usual, deviation = _usual_and_deviation(margin[sliding])
+        # A window that fits nearly as well as the usual example is never background.
+        at_most = max(-limit - 1, 0)
+        margin[sliding] -= np.clip(usual + _ABOVE_BACKGROUND * deviation, 0, at_most)
+    if (strange := known & windows.verdicts.unfamiliar).sum() >= _BACKGROUND_WINDOWS:
+        usual, deviation = _usual_and_deviation(margin[strange])
+        above = margin[strange] - usual - max(_PEAK * deviation, _LEAST_PEAK)
+        margin[strange] = np.maximum(margin[strange], np.minimum(above, np.tanh(above) / 4))
+    return margin
+
+
+@dataclass
+class Chosen:
+    first: int
+    stop: int
+    windows: list[int]
+
+
+def _best_apart(windows: Windows) -> list[int]:
+    """From the best window down, each that overlaps none before it. They return in time order."""
+    chosen: list[tuple[int, int, int]] = []
+    ranked = np.argsort(-windows.margin, kind="stable")[: (windows.margin >= 0).sum()]
+    for at in ranked.tolist():
+        span = windows.first[at], windows.stop[at], at
+        place = bisect_left(chosen, span)
+        neighbours = chosen[max(place - 1, 0) : place + 1]
+        if all(stop <= span[0] or first >= span[1] for first, stop, _ in neighbours):
+            insort(chosen, span)
+    return [at for _, _, at in chosen]
+
+
+def _widened(windows: Windows, at: int) -> Chosen:
+    """To each end of its stretch that is near, if the footage there is of its class too."""
+    first, stop, (start, end) = windows.first[at], windows.stop[at], windows.stretch[at]
+    near = slice(*np.searchsorted(windows.first, [max(start, 2 * first - stop), 2 * stop - first]))
+    alike = (windows.verdicts.label[near] == windows.verdicts.best[at]) & ~windows.whole[near]
+    to_start = first - start < stop - first and (windows.first[near][alike] == start).any()
+    to_end = end - stop < stop - first and (windows.stop[near][alike] == end).any()
+    return Chosen(start if to_start else first, end if to_end else stop, [at])
+
+
+def _continues(windows: Windows, before: Chosen, after: Chosen, *, one_scene: bool) -> bool:
+    last, at, verdicts = before.windows[-1], after.windows[0], windows.verdicts
+    if verdicts.best[at] != verdicts.best[last]:
+        return False
+    if windows.stretch[at, 0] != windows.stretch[last, 0]:
+        return bool(not one_scene and after.first == before.stop)  # Edited footage has cuts.
+    between = np.arange(last, at + 1)[~windows.whole[last : at + 1]]
+    floor = max(verdicts.margin[[last, at]].min(), _VALLEY) if one_scene else 0
+    same = verdicts.best[between] == verdicts.best[at]
+    return bool((same & (verdicts.margin[between] > floor - _VALLEY)).all())
+
+
+def chosen_windows(windows: Windows, *, one_scene: bool) -> list[Chosen]:
+    """With `one_scene`, an event is a movement. Otherwise it lasts as long as its looks do."""
+    events: list[Chosen] = []
+    for at in _best_apart(windows):
+        chosen = Chosen(windows.first[at], windows.stop[at], [at])
+        chosen = chosen if one_scene else _widened(windows, at)
+        if events and _continues(windows, events[-1], chosen, one_scene=one_scene):
+            events[-1] = Chosen(events[-1].first, chosen.stop, [*events[-1].windows, at])
+            continue
+        if events and events[-1].stop > chosen.first:  # Neither is widened over the other.
+            chosen.first = windows.first[at]
+            events[-1].stop = min(events[-1].stop, chosen.first)
+        events.append(chosen)
+    return events
