@@ -195,16 +195,10 @@ def _plan(clips: Clips, odd: bool, part: int) -> tuple[np.ndarray, list[list[Pat
     rows, group, label = clips.half(odd), clips.examples.group, clips.examples.label
     rng, recorded = np.random.default_rng(part), np.zeros(len(group), bool)
     for number in np.unique(label[rows]):
+        groups = np.unique(group[rows[label[rows] == number]])
+        # UCF's halves have only 6 or 7 groups a class, of which the examples take 5.
         recorded |= np.isin(
-            group,
-            np.unique(group[rows[label[rows] == number]])[part::2][
-                : 4 if clips.name == "ucf101" else None
-            ],
-        )
-    if clips.name == "ucf101":
-        spare = [np.unique(group[rows[label[rows] == n]]) for n in np.unique(label[rows])]
-        recorded = np.isin(
-            group, [groups[-1 - part] for groups in spare] + [g[part] for g in spare if len(g) > 6]
+            group, groups[[-1 - part]] if clips.name == "ucf101" else groups[part::2]
         )
     shown = rows[recorded[rows]]
     if clips.name == "ucf101":  # An event is both clips of a group, so it has a cut inside.
@@ -220,13 +214,13 @@ def _cells(parts: Sequence[Accuracy]) -> list[str]:
     return [f"{share or 0:.2f}" for share in (whole.precision, whole.recall, whole.f1)]
 
 
-def find(data: RealData, trials: int = 10, parts: int = 2) -> None:
+def find(data: RealData, trials: int = 10) -> None:
     """Each recording holds every class of its half. Those that are not taught are no events."""
     rows = []
     for clips in (Clips.of(data, name) for name in NAMES):
         for odd in (True, False):
             found: dict[int, list[Accuracy]] = {}
-            for part in range(parts):
+            for part in range(1 if clips.name == "jhmdb" else 2):
                 free, runs = _plan(clips, odd, part)
                 video = data.work / f"{clips.name}-{odd}-{part}.mp4"
                 truth = [

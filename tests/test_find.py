@@ -11,6 +11,7 @@ from clips import write_video
 from lowshot import LowshotError
 from lowshot.extraction import archive
 from lowshot.extraction.scanning import CHANGED, NEW, STATE
+from lowshot.labelling.events import Finder
 from lowshot.labelling.finding import with_checked
 from lowshot.labelling.judge import Verdicts
 from lowshot.labelling.results import Event
@@ -80,7 +81,7 @@ def frames_encoded(capsys):
 
 def test_a_folder_with_a_bad_file_truth_scores_and_a_rerun(tmp_path, labeller, capsys):
     film(tmp_path / "in/a.mp4", [3, ("fall", 1.5), 1, ("fall", 1.5), 22, ("walk", 1.5), 2])
-    film(tmp_path / "in/day 2/b.mkv", [2, ("fall", 0.75), 2], 7)
+    film(tmp_path / "in/day 2/b.mkv", [2, ("fall", 1.25), 2], 7)
     (tmp_path / "in/bad.mp4").write_text("no video")
     (tmp_path / "truth.csv").write_text(
         "path,label,start_s,end_s\nin/a.mp4,fall,3,4.5\nin/a.mp4,fall,20,22\nin/a.mp4,walk,29,30.5\n"
@@ -94,7 +95,7 @@ def test_a_folder_with_a_bad_file_truth_scores_and_a_rerun(tmp_path, labeller, c
     ).stderr
     assert "bad.mp4: the file is not a video" in said
     assert said.index("That will take about") < said.index("Encoded")
-    assert "fall: precision 33% (1 of 3), recall 50% (1 of 2), 193.3 false alarms an hour" in said
+    assert "fall: precision 33% (1 of 3), recall 50% (1 of 2), 190.7 false alarms an hour" in said
     assert "Not counted: 1 of the true events are of classes that were not taught (jump)" in said
     header, *rows = csv.reader((tmp_path / "out/events.csv").read_text().splitlines())
     assert header[-2:] == ["nearest_example", "recording"]
@@ -105,7 +106,7 @@ def test_a_folder_with_a_bad_file_truth_scores_and_a_rerun(tmp_path, labeller, c
 
     found = lowshot.find(tmp_path / "in", labeller=labeller)
     assert_events(
-        found, [("fall", 3, 4.5), ("fall", 5.5, 7), ("walk", 29, 30.5), ("fall", 2, 2.75)]
+        found, [("fall", 3, 4.5), ("fall", 5.5, 7), ("walk", 29, 30.5), ("fall", 2, 3.25)]
     )
     assert "all in the cache" in capsys.readouterr().err
     assert "example events would be found" in found.notes[0]
@@ -133,6 +134,24 @@ def test_untrimmed_examples_find_a_fall_amid_other_movement(tmp_path, tiny_clip)
     video = film(tmp_path / "a.mp4", parts, 9)
     found = lowshot.find(video, examples=tmp_path / "examples", encoder=tiny_clip)
     assert_events(found, [("fall", 4, 5.5), ("fall", 11, 12.5)], within_s=0.6)
+
+
+def test_events_of_half_a_second_stay_apart(tmp_path, tiny_clip):
+    examples = {
+        name: [np.stack(scene([(name, 0.5)], n)) for n in range(4)] for name in ("fall", "rise")
+    }
+    video = np.stack(scene([1, ("fall", 0.5), 0.75, ("fall", 0.5), 1], 8))
+    found = lowshot.find(video, examples=examples, fps=FPS, encoder=tiny_clip)
+    assert_events(found, [("fall", 1, 1.5), ("fall", 2.25, 2.75)], within_s=0.2)
+
+
+def test_a_rerun_judges_only_new_recordings(tmp_path, labeller, monkeypatch):
+    monkeypatch.setattr("lowshot.labelling.remembering._WORTH_KEEPING", 1)
+    video = film(tmp_path / "a.mp4", [1, ("fall", 1.5), 1], 12)
+    first = lowshot.find(video, labeller=labeller).rows
+    monkeypatch.setattr(Finder, "judged", lambda *_: None)
+    assert lowshot.find(video, labeller=labeller).rows == first != []
+    assert lowshot.find(video, labeller=labeller, recall=0.9).rows == []
 
 
 def test_an_event_at_another_camera_is_listed_if_it_stands_out():

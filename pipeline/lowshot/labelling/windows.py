@@ -9,13 +9,16 @@ import numpy as np
 from lowshot.extraction.archive import Archive
 from lowshot.extraction.recording import Recording
 from lowshot.extraction.scanning import ABSENT, BLOCK_S, STATE
+from lowshot.labelling.gate import of_one_scene
 from lowshot.labelling.labeller import NONE, Footage, Labeller
 from lowshot.labelling.stretches import Stretch, cuts_in
 from lowshot.labelling.trimming import actions_in, energy_of
 from lowshot.video.sampling import frame_indices
 
 RATES = (1.5, 3.0, 6.0)  # frames a second
-_FRAMES_AN_EVENT = 5  # The default rate is the lowest that gives so many.
+# The default rate is the lowest that gives an event so many frames. A longer event needs no more
+# than the lowest rate, unless only its motion tells it.
+_FRAMES_AN_EVENT, _LONG_S = 6.5, 2.5
 _SHORTEST_S, _LONGEST_S = 0.5, 12.0  # of a window
 _NAMED_S = 2.0  # the length of a class without examples
 _SCALE = 1.5  # between the lengths of windows
@@ -40,6 +43,7 @@ class EventShapes:
     still: np.ndarray  # Nothing moves in its examples, as in "door open".
     margins_s: tuple[float, float]  # of stillness, before and after the action
     spans: np.ndarray  # (examples, 2): the part of each that holds its action, from 0 to 1
+    one_scene: bool
 
     @property
     def usual_s(self) -> float:
@@ -47,7 +51,7 @@ class EventShapes:
 
     @property
     def rate(self) -> float:
-        if not len(self.spans):  # There are no examples.
+        if not len(self.spans) or (self.usual_s > _LONG_S and not self.one_scene):
             return RATES[0]
         return next((r for r in RATES if r * self.usual_s >= _FRAMES_AN_EVENT), RATES[-1])
 
@@ -103,7 +107,14 @@ def event_shapes(labeller: Labeller) -> EventShapes:
                 examples.flow is not None and np.median(energy[rows].max(1)) < _NO_MOTION
             )
     usual_s[classes == NONE] = longest_s[classes == NONE] = np.nan
-    return EventShapes(usual_s, longest_s, still & (classes != NONE), margins_s, spans)
+    return EventShapes(
+        usual_s,
+        longest_s,
+        still & (classes != NONE),
+        margins_s,
+        spans,
+        bool(examples and of_one_scene(examples.frames)),
+    )
 
 
 def examples_as_windows(examples: Footage, spans: np.ndarray, frames: int) -> Footage:
