@@ -24,9 +24,9 @@ sample:
   max_skipped: 0.05
 
 # Which classes are for training, validation and testing.
-#   method   auto (as listed, if that parts the classes; else random), random, column, standard,
-#            semantic (by meaning; needs `encoder`), official (the same classes on both sides)
-#            or none (all are test classes)
+#   method   auto (a list's split column if it assigns whole classes, otherwise random),
+#            random, column, standard, semantic (by meaning; needs `encoder`), official (the
+#            same classes on both sides) or none (all are test classes)
 #   classes  the three counts for a random or semantic split; null chooses them
 #   lists    your own split lists: a folder, or {train: FILE, val: FILE, test: FILE}
 split:
@@ -39,8 +39,8 @@ split:
 finetune: {}
 
 # Visual features, one entry for each encoder.
-#   model      densenet201, vit, siglip2, clip-b16, clip-b32, dinov2, resnet18, r3d18, pixels,
-#              a timm or transformers id, or a local folder
+#   model      densenet201, vit, siglip2, clip-b16, clip-b32, dinov2, resnet18, r3d18, flow,
+#              pixels, a timm or transformers id, a local folder, or a file of features
 #   frames     for each clip (16)
 #   precision  fast (the default) or exact (fp32)
 #   crop       none (frames are resized whole; the default) or center
@@ -48,21 +48,23 @@ finetune: {}
 features:
   densenet201: {model: densenet201, frames: 8}
   siglip2: {model: siglip2}
+  flow: {model: flow}
 
 # Tracked people's keypoints. Experiments name these as `features` too.
 #   model  blazepose, openpose, or a folder of OpenPose's JSON files
 pose:
   pose: {model: data/demo/keypoints}
 
-# Two of the above, frame by frame. For example, both: {first: siglip2, second: pose}
-joined: {}
+# Several of the above as the streams of one entry. An entry may name those above it.
+joined:
+  siglip2-flow: {first: siglip2, second: flow}
 
 # Text features. `none` stands for no text, and must stay.
 #   model         bert, siglip2, clip-b16, clip-b32, elmo, fasttext, word2vec, cbow (trained on
 #                 the descriptions), a transformers id, or a local model
 #   source        names (of the classes; the default), tags (each clip's text) or tags-without-name
 #   templates     names, captions, actions, or your own, such as ['a video of {}.']
-#   descriptions  a CSV file with the columns label and description
+#   descriptions  a CSV file of label and description, or hmdb51, ucf101 or kinetics100
 #   tokens        how many of each text's tokens to keep beside the whole (0)
 text:
   none: {}
@@ -96,19 +98,20 @@ train:
 
 # Tests on episodes of unseen classes. Each names a method, its features and an entry of `text`.
 #   method   prototypes, text, fusion, fusion-visual, fusion-learned, cada-vae, ss-cada-vae, wti,
-#            token-wise, mean-pooled, cross-modal-probe, tip-adapter, bi-mhm or otam
+#            token-wise, mean-pooled, cross-modal-probe, tip-adapter, bi-mhm, otam, your own
+#            module:Class, or imported (another codebase's `predictions`)
 #   options  the method's own. A list is a sweep, as in {gamma: [0.25, 0.5, 1]}
 experiments:
   prototypes-siglip2: {method: prototypes, features: siglip2, text: none}
   names-siglip2: {method: text, features: siglip2, text: siglip2}
-  fusion: {method: fusion, features: siglip2, text: siglip2}
-  fusion-visual: {method: fusion-visual, features: siglip2, text: none}
+  fusion: {method: fusion, features: siglip2-flow, text: siglip2}
+  fusion-visual: {method: fusion-visual, features: siglip2-flow, text: none}
   prototypes-pose: {method: prototypes, features: pose, text: none}
   ss-cada-vae:
     method: ss-cada-vae
     features: densenet201
     text: bert
-    options: {gamma: [0, 1], class_variance: moments}
+    options: {gamma: [0, 1]}
 
 # The tests of `classifiers`: an official split's, or else cross-validation over source groups.
 #   shots  examples of each class: 0 is zero-shot, and `all` is fully supervised

@@ -87,11 +87,12 @@ class Workspace:
 
     @property
     def metrics(self):
-        return json.loads((self.path / "reports/metrics.json").read_text())
+        return json.loads((self.path / "reports/tables/metrics.json").read_text())
 
     def use_tiny_models(self, visual, text):
         self.replace(
             pose={},
+            joined={},
             classifiers={},
             features={"tiny": {"model": str(visual), "frames": 4}},
             text={"none": {}, "tiny": {"model": str(text), "source": "tags"}},

@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 import lowshot
 from lowshot.base.console import say
+from lowshot.base.errors import LowshotError
 from lowshot.base.program import clean_exit
-from lowshot.cli import cache, heads, labelling
+from lowshot.cli import cache, compare, heads, labelling
 
 app = typer.Typer(
     help="Classify videos from a few examples, or from class names alone.",
@@ -20,6 +21,22 @@ app = typer.Typer(
 )
 
 Videos = Annotated[Path | None, Option(help="A folder of class folders, or a CSV list.")]
+Features = Annotated[
+    Path | None, Option(help="An .npz, HDF5 or Parquet file of features, in place of videos.")
+]
+
+
+def _data(videos: Path | None, features: Path | None) -> Path | None:
+    from lowshot.store.foreign import SUFFIXES, names_features
+
+    if videos and features:
+        raise LowshotError(
+            "give --videos or --features. To use both, start from the videos, and add an entry "
+            f"such as `given: {{model: {features}}}` to `features` in params.yaml."
+        )
+    if features and not names_features(features):
+        raise LowshotError(f"--features: {features} must end in one of {', '.join(SUFFIXES)}.")
+    return videos or features
 
 
 def _show_version(asked: bool) -> None:
@@ -44,6 +61,7 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR")] = Path(),
     preset: Annotated[str | None, Option(help="Default: demo, or folder with --videos.")] = None,
     videos: Videos = None,
+    features: Features = None,
     update: Annotated[
         bool, Option("--update", help="Refresh a workspace's code. Keeps params.yaml.")
     ] = False,
@@ -51,7 +69,7 @@ def init(
     """Make a workspace in which `dvc repro` runs."""
     from lowshot.workspace.setup import init_workspace
 
-    init_workspace(folder, preset, videos, update=update)
+    init_workspace(folder, preset, _data(videos, features), update=update)
 
 
 @app.command()
@@ -66,11 +84,12 @@ def preset(
         ),
     ],
     videos: Videos = None,
+    features: Features = None,
 ) -> None:
     """Replace sections of this workspace's params.yaml with a preset's."""
     from lowshot.workspace.presets import apply_preset
 
-    apply_preset(Path(), name, videos)
+    apply_preset(Path(), name, _data(videos, features))
     say("Next: dvc repro")
 
 
@@ -95,7 +114,8 @@ def extract(
         Option(
             help=(
                 "densenet201, vit, siglip2, dinov2, clip-b16, clip-b32, a timm or transformers "
-                "id, or a folder. For poses: blazepose, openpose or openpose-json."
+                "id, or a folder. For motion: flow. For poses: blazepose, openpose or "
+                "openpose-json."
             )
         ),
     ],
@@ -131,6 +151,7 @@ def extract(
 app.command()(heads.evaluate)
 app.command()(heads.check_head)
 app.command()(heads.episodes)
+app.command()(compare.compare)
 app.command()(labelling.label)
 app.command()(labelling.find)
 app.add_typer(cache.app, name="cache")

@@ -47,7 +47,7 @@ def _sizes(params: SplitParams, count: int) -> list[int]:
     return sizes
 
 
-def _standard(labels: Sequence[str]) -> tuple[str, dict[str, str]]:
+def standard_split(labels: Sequence[str]) -> tuple[str, dict[str, str]]:
     """The published split that knows the most of these classes."""
     found = {}
     for dataset, sets in standard_splits().items():
@@ -132,7 +132,7 @@ def _part(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -> Spl
         how = f"as listed, with the other {len(labels) - len(first)} classes as base classes"
         return by_class(clips, with_base_classes(first, labels, params.seed), how)
     if method == "standard":
-        dataset, set_of = _standard(labels)
+        dataset, set_of = standard_split(labels)
         if len(set_of) < min(len(labels), 20):
             raise LowshotError(
                 "split.method is `standard`, but these are not the classes of HMDB-51, UCF-101 or "
@@ -176,6 +176,6 @@ def make_split(clips: Sequence[Clip], params: SplitParams, meanings: Meanings) -
         split,
         note=" ".join(filter(None, notes)),
         standard=not any(clip.split for clip in split.clips)
-        and _standard(list(set_of))[1] == set_of,
+        and standard_split(list(set_of))[1] == set_of,
         distances=distance_table(meanings, set_of) if meanings else {},
     )

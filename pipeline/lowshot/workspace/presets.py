@@ -8,7 +8,9 @@ from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, unknown
 from lowshot.base.files import add_lines, read_text, write_text
 from lowshot.datasets.sources import list_clips
-from lowshot.splits.meta import MIN_CLASSES_TO_TRAIN, default_sizes
+from lowshot.splits.meta import META_SETS, MIN_CLASSES_TO_TRAIN, default_sizes
+from lowshot.splits.methods import standard_split
+from lowshot.store.foreign import names_features, read_foreign
 from lowshot.workspace.local import LOCAL, name_for, set_place
 from lowshot.workspace.params import PARAMS, Params, read_yaml
 
@@ -21,7 +23,7 @@ PRESETS = {
     "abnormal-3d": ["plain", "folder", "abnormal", "3d"],
     "paper": ["plain", "paper"],
     "wti": ["plain", "wti"],
-    **{name: ["plain", name, "paper"] for name in ("hmdb51", "ucf101", "kinetics100")},
+    **{name: ["plain", name, "paper", "described"] for name in ("hmdb51", "ucf101", "kinetics100")},
     "hvu-ld": ["plain", "hvu-ld", "paper", "without-name"],
 }
 # A top-level key, and the lines after it up to the last one that is indented.
@@ -70,6 +72,29 @@ def _has_base_classes(videos: Path, parts_classes: bool) -> bool:
     return True
 
 
+def _files_for_features(name: str, features: Path) -> list[str]:
+    """Also says what will be done with them."""
+    if name not in ("folder", "paper"):
+        raise LowshotError(f"the {name} preset needs videos. For features, use `folder`.")
+    if not features.is_file():
+        raise LowshotError(f"there is no file {features}.")
+    clips, values = read_foreign(features)
+    labels = sorted({clip.label for clip in clips})
+    if len(labels) < 2:
+        raise LowshotError(f"{features}: `label` holds one class, but at least 2 are needed.")
+    dataset, set_of = standard_split(labels)
+    is_standard = len(set_of) == len(labels) and all(
+        [*set_of.values()].count(meta_set) >= 2 for meta_set in META_SETS
+    )
+    is_standard &= len(labels) >= 20
+    say(
+        f"{features}: {len(clips)} clips of {values.shape[1]} x {values.shape[2]} values in "
+        f"{len(labels)} classes." + f" The standard class split of {dataset} is used." * is_standard
+    )
+    trains = len(labels) >= MIN_CLASSES_TO_TRAIN
+    return ["plain", "features", *["features-trained"] * trains, *["standard"] * is_standard]
+
+
 def render_preset(
     text: str, workspace: Path, name: str, videos: Path | None
 ) -> tuple[str, dict[str, Path | None]]:
@@ -87,7 +112,9 @@ def render_preset(
     if name == "demo" and videos:
         raise LowshotError("the demo draws its own videos. For yours, use the folder preset.")
     param, place = ingest and ingest["videos"], videos
-    if videos and param in (None, "VIDEOS"):
+    if videos and names_features(videos):
+        files, (param, place) = _files_for_features(name, videos), _as_param(videos, workspace)
+    elif videos and param in (None, "VIDEOS"):
         files = files if param else ["folder", *files]
         if not _has_base_classes(videos, "abnormal" not in files) and name in ("folder", "paper"):
             files = ["plain", "folder", "untrained"]
@@ -99,7 +126,10 @@ def render_preset(
     for file in files:
         preset = read_text(_FILES / f"{file}.yaml")
         text = replace_sections(
-            text, preset.replace("VIDEOS", json.dumps(param, ensure_ascii=False))
+            text,
+            preset.replace("DATASET", name).replace(
+                "VIDEOS", json.dumps(param, ensure_ascii=False)
+            ),
         )
     return text, {str(param): place} if videos else {}
 
@@ -108,7 +138,7 @@ def save_preset(workspace: Path, text: str, places: dict[str, Path | None]) -> N
     for param, place in places.items():
         set_place(param, place, workspace)
         if place:
-            say(f"params.yaml calls the videos {param}; the git-ignored {LOCAL} holds their path.")
+            say(f"params.yaml calls the data {param}; the git-ignored {LOCAL} holds its path.")
         elif param != "." and (workspace / param).is_dir():  # It may hold frames, or any format.
             add_lines(workspace / ".gitignore", ["/" + re.sub(r"([*?\[\\ ])", r"\\\1", param)])
     write_text(workspace / PARAMS, text)

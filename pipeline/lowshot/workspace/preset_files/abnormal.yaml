@@ -2,19 +2,21 @@ split:
   method: none
 features:
   rgb: {model: resnet18}
+  flow: {model: flow}
   pixels: {model: pixels}
 pose:
   pose: {model: blazepose}
 joined:
-  rgb-and-pose: {first: rgb, second: pose}
+  rgb-flow: {first: rgb, second: flow}
+  rgb-flow-pose: {first: rgb-flow, second: pose}
 text:
   none: {}
   sentences: {model: cbow, templates: actions, descriptions: null, tokens: 16}
 experiments:
   prototypes-pose: {method: prototypes, features: pose, text: none}
   fusion-pose: {method: fusion-visual, features: pose, text: none}
-  fusion-rgb: {method: fusion-visual, features: rgb, text: none}
-  fusion-both: {method: fusion-visual, features: rgb-and-pose, text: none}
+  fusion-rgb: {method: fusion-visual, features: rgb-flow, text: none}
+  fusion-all: {method: fusion-visual, features: rgb-flow-pose, text: none}
 folds:
   shots: [3, all]
   count: 3

@@ -16,9 +16,11 @@ finetune: {}
 features:
   densenet201: {model: densenet201, frames: 8}
   siglip2: {model: siglip2}
+  flow: {model: flow}
 pose:
   pose: {model: data/demo/keypoints}
-joined: {}
+joined:
+  siglip2-flow: {first: siglip2, second: flow}
 text:
   none: {}
   siglip2: {model: siglip2}
@@ -42,14 +44,14 @@ train:
 experiments:
   prototypes-siglip2: {method: prototypes, features: siglip2, text: none}
   names-siglip2: {method: text, features: siglip2, text: siglip2}
-  fusion: {method: fusion, features: siglip2, text: siglip2}
-  fusion-visual: {method: fusion-visual, features: siglip2, text: none}
+  fusion: {method: fusion, features: siglip2-flow, text: siglip2}
+  fusion-visual: {method: fusion-visual, features: siglip2-flow, text: none}
   prototypes-pose: {method: prototypes, features: pose, text: none}
   ss-cada-vae:
     method: ss-cada-vae
     features: densenet201
     text: bert
-    options: {gamma: [0, 1], class_variance: moments}
+    options: {gamma: [0, 1]}
 folds:
   shots: [0, 1, all]
   count: 2

@@ -9,6 +9,9 @@ split:
   seed: 0
 features:
   siglip2: {model: siglip2}
+  flow: {model: flow}
+joined:
+  siglip2-flow: {first: siglip2, second: flow}
 text:
   none: {}
   siglip2: {model: siglip2}
@@ -31,17 +34,17 @@ train:
 experiments:
   prototypes-siglip2: {method: prototypes, features: siglip2, text: none}
   names-siglip2: {method: text, features: siglip2, text: siglip2}
-  fusion: {method: fusion, features: siglip2, text: siglip2}
-  fusion-visual: {method: fusion-visual, features: siglip2, text: none}
+  fusion: {method: fusion, features: siglip2-flow, text: siglip2}
+  fusion-visual: {method: fusion-visual, features: siglip2-flow, text: none}
   probe: {method: cross-modal-probe, features: siglip2, text: siglip2}
-  fusion-learned: {method: fusion-learned, features: siglip2, text: siglip2}
+  fusion-learned: {method: fusion-learned, features: siglip2-flow, text: siglip2}
   ss-cada-vae:
     method: ss-cada-vae
     features: siglip2
     text: bert
-    options: {gamma: [0, 1], class_variance: moments}
+    options: {gamma: [0, 1]}
 classifiers:
-  names: {method: text, features: siglip2, text: siglip2}
-  fusion: {method: fusion, features: siglip2, text: siglip2}
+  names-siglip2: {method: text, features: siglip2, text: siglip2}
+  fusion: {method: fusion, features: siglip2-flow, text: siglip2}
   probe: {method: cross-modal-probe, features: siglip2, text: siglip2}
   wti: {method: wti, features: siglip2, text: siglip2}

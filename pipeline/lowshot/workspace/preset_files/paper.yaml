@@ -25,9 +25,30 @@ experiments:
     method: ss-cada-vae
     features: densenet201
     text: elmo
-    options: {gamma: [0, 0.25, 0.5, 0.75, 1]}
-  vit-elmo: {method: ss-cada-vae, features: vit, text: elmo, options: {gamma: [0, 1]}}
-  densenet201-bert: {method: ss-cada-vae, features: densenet201, text: bert, options: {gamma: [0, 1]}}
-  vit-bert: {method: ss-cada-vae, features: vit, text: bert, options: {gamma: [0, 1]}}
-  alpha: {method: ss-cada-vae, features: vit, text: elmo, options: {alpha: [1.5, 0, 3]}}
-  beta: {method: ss-cada-vae, features: vit, text: elmo, options: {beta: [3, 0, 6]}}
+    options: {settings: paper, gamma: [0, 0.25, 0.5, 0.75, 1]}
+  vit-elmo:
+    method: ss-cada-vae
+    features: vit
+    text: elmo
+    options: {settings: paper, gamma: [0, 1]}
+  densenet201-bert:
+    method: ss-cada-vae
+    features: densenet201
+    text: bert
+    options: {settings: paper, gamma: [0, 1]}
+  vit-bert:
+    method: ss-cada-vae
+    features: vit
+    text: bert
+    options: {settings: paper, gamma: [0, 1]}
+  alpha:
+    method: ss-cada-vae
+    features: vit
+    text: elmo
+    options: {settings: paper, alpha: [1.5, 0, 3]}
+  beta:
+    method: ss-cada-vae
+    features: vit
+    text: elmo
+    options: {settings: paper, beta: [3, 0, 6]}
+  vit-bert-balanced: {method: ss-cada-vae, features: vit, text: bert}

@@ -9,6 +9,9 @@ features:
   random-visual: {model: finetune.random-visual, frames: 8, crop: center}
   random-text: {model: finetune.random-text, frames: 8, crop: center}
   random-both: {model: finetune.random-both, frames: 8, crop: center}
+  flow: {model: flow}
+joined:
+  b16-flow: {first: b16-16, second: flow}
 finetune:
   random-visual: {model: clip-b32, random: [visual], epochs: 0}
   random-text: {model: clip-b32, random: [text], epochs: 0}
@@ -27,7 +30,7 @@ experiments:
   tip-adapter: {method: tip-adapter, features: b16-16, text: b16}
   bi-mhm: {method: bi-mhm, features: b16-16, text: none}
   otam: {method: otam, features: b16-16, text: none}
-  fusion: {method: fusion, features: b16-16, text: b16}
+  fusion: {method: fusion, features: b16-flow, text: b16}
 folds:
   shots: [all]
   count: 5

@@ -1,0 +1,3 @@
+split:
+  method: standard
+  encoder: bert
