@@ -7,14 +7,12 @@ own. An edit then reruns exactly the stages that import the edited file.
 
 import ast
 import importlib.util
-import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import cache_root, read_json, write_text
+from lowshot.base.files import read_memo, write_memo
 from lowshot.base.hashes import hash_content, hash_value
 from lowshot.base.records import write_record
 from lowshot.heads.lookup import address_of, look_in_own_folders
@@ -54,10 +52,8 @@ class Code:
 
     def __init__(self, roots: Iterable[Path]) -> None:
         self.roots, self.installed = list(roots), dict[str, list[Path]]()  # by top-level package
-        self._memo_path = cache_root() / "hashes" / f"code-{hash_value(str(Path.cwd()))[:24]}.json"
-        self._before: dict[str, list[str]] = {}
-        with suppress(OSError, LowshotError):
-            self._before = read_json(self._memo_path)
+        self._memo_name = f"code-{hash_value(str(Path.cwd()))[:24]}.json"
+        self._before: dict[str, list[str]] = read_memo("hashes", self._memo_name)
         self._names: dict[str, list[str]] = {}
         self.hash_of, self._uses = cache(hash_content), cache(self._direct)
 
@@ -105,8 +101,7 @@ class Code:
 
     def remember(self) -> None:
         if self._names != self._before:
-            with suppress(OSError):
-                write_text(self._memo_path, json.dumps(self._names))
+            write_memo(self._names, "hashes", self._memo_name)
 
 
 def _head_digest(code: Code, method: object) -> str:

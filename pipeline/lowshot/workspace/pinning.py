@@ -54,7 +54,13 @@ class _Pinner:
     def model(self, name: str, modality: Modality, key: str) -> Pin:
         with about(key):
             if not name.startswith(PREFIX):
-                return self._kept(name) or self._keep(name, asdict(resolve(name, modality)))
+                kept = self._kept(name)
+                if kept and "traits" not in kept:  # Version 0.1 did not record how a model is read.
+                    with suppress(LowshotError):
+                        again = asdict(resolve(name, modality))
+                        if again["revision"] == kept["revision"]:
+                            kept = self._keep(name, again)
+                return kept or self._keep(name, asdict(resolve(name, modality)))
             if (entry := name.removeprefix(PREFIX)) not in self.tuned:
                 raise LowshotError(unknown("finetune entry", entry, self.tuned))
             return self.tuned[entry] | {"revision": name}  # until the finetune stage has run

@@ -38,7 +38,9 @@ def text_entries(params: Params) -> dict[str, TextParams]:
 
 def pinned(path: Path, section: str, name: str) -> Weights:
     pin = read_record(path)[section][name]
-    weights = Weights(pin["model"], pin["revision"], pin["family"], pin["tuning"])
+    weights = Weights(
+        pin["model"], pin["revision"], pin["family"], pin["tuning"], pin.get("traits")
+    )
     if "folder" in pin:  # A fine-tuned encoder may have been pulled, not trained here.
         remember_place(weights, Path(pin["folder"]).resolve())
     return weights

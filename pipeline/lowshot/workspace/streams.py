@@ -7,7 +7,7 @@ from lowshot.base.errors import LowshotError, unknown
 from lowshot.base.records import read_record
 from lowshot.datasets.clips import Clip
 from lowshot.encoders.catalog import Weights
-from lowshot.encoders.weights import TUNING_RECORD, check_has_text
+from lowshot.encoders.weights import check_has_text, trained_videos
 from lowshot.extraction.params import VisualParams
 from lowshot.finetuning.params import PREFIX, FinetuneParams, training_clips
 from lowshot.finetuning.tuning import class_wordings
@@ -43,10 +43,10 @@ class PlannedFeatures:
                 continue
             weights, clips = pinned(pins, "features", name), tuned.get(entry.model, [])
             classes = {*(weights.tuning or {}).get("classes", ()), *(clip.label for clip in clips)}
-            record = Path(entry.model).expanduser() / TUNING_RECORD
-            videos = (
-                read_record(record)["videos"] if record.is_file() else [c.sha256 for c in clips]
-            )
+            base = weights
+            if entry.model in tuned:
+                base = pinned(pins, "finetune", entry.model.removeprefix(PREFIX))
+            videos = {*trained_videos(base), *(clip.sha256 for clip in clips)}
             kind = weights.family if weights.family in ("pixels", "flow") else "visual"
             seen = {"trained_on": classes, "trained_videos": videos}
             self._add(name, {name: _recipe(kind, weights) | seen})

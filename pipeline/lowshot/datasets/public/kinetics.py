@@ -44,7 +44,8 @@ def select(params: DownloadParams) -> Manifest:
     else:  # As in the literature, the validation set is what is tested on.
         for name, split in (("train", "train"), ("val", "test")):
             path = annotation(f"{_HOME}/annotations/{name}.csv", params)
-            for row in read_sheet(path, ["label", "youtube_id", "time_start", "time_end"]):
+            columns = ["label", "youtube_id", "time_start", "time_end"]
+            for row in read_sheet(path, columns, ["split", "is_cc"]):
                 start, end = (int(row.seconds(key) or 0) for key in ("time_start", "time_end"))
                 clips.append(
                     _clip(row["label"], f"{row['youtube_id']}_{start:06}_{end:06}", split, path)
