@@ -243,6 +243,7 @@ stages:
     params:
       - features
       - pose
+      - text
       - experiments
       - classifiers
       - artifacts/pins.json: [report]
@@ -252,6 +253,7 @@ stages:
       - artifacts/split.parquet
       - artifacts/episodes.safetensors
       - artifacts/features
+      - artifacts/text
       - artifacts/costs
       - artifacts/results
       - stages/report.py

@@ -83,6 +83,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             weights = head.memorise(runner.inputs(head, data), fitted.weights, episode)
             fitted = replace(fitted, weights=weights)
         self.classes_, self.head_, self.examples_, self.fitted_ = classes, head, data, fitted
+        self.streams_ = runner.inputs(head, data).streams
         return self
 
     def _scores(self, X: Any) -> np.ndarray:
@@ -98,12 +99,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 )
             )
         sources = {
-            name: replace(source, parts=[*source.parts, *given[name].parts])
+            name: replace(source, parts=given[name].parts)
             for name, source in examples.sources.items()
         }
         rows = len(examples.clips) + np.arange(count_of(given))
         queries = [Clip("", "", examples.classes[0], group="query")] * len(rows)
-        data = Dataset("the clips", [*examples.clips, *queries], sources, examples.texts)
+        clips = [*examples.clips, *queries]
+        data = Dataset("the clips", clips, sources, examples.texts, described=self.streams_)
         shots: Any = "all" if head.scope.reads_support or head.trains else 0
         test = all_classes_part(head, data, examples.pool.members, rows, shots)
         trial = Trial(head, {TEST: test}, seed=self.seed, fitted=self.fitted_)

@@ -11,6 +11,7 @@ from lowshot.evaluation.sources import Recipe, Source, file_sources, parted_for_
 from lowshot.evaluation.suitability import aligned_stream
 from lowshot.evaluation.texts import Texts, texts_in
 from lowshot.heads.base import Head, Inputs
+from lowshot.heads.streams import Stream, stacked
 from lowshot.splits.episodes import Episodes, Pool
 from lowshot.store.feature_file import Features
 
@@ -22,6 +23,8 @@ class Dataset:
     sources: Mapping[str, Source]
     texts: Texts | None = None
     listed_classes: Sequence[str] = ()  # where they are more than the clips' own
+    # The first clips, as the head has already described them. `sources` then hold the others.
+    described: Mapping[str, Stream] | None = None
 
     @cached_property
     def pool(self) -> Pool:
@@ -68,12 +71,19 @@ class Dataset:
             self.classes if keep_classes else (),
         )
 
+    @cached_property
+    def first_stream(self) -> "Dataset":
+        """What the baseline reads. Concatenating further streams could only flatter its rivals."""
+        return replace(self, sources=dict([next(iter(self.sources.items()))]))
+
     def answers(self, episodes: Episodes) -> np.ndarray:
         """(episodes, queries): each query's class, as a position in its episode."""
         return (episodes.classes[:, None] == self.label[episodes.query][..., None]).argmax(2)
 
     def inputs(self, head: Head, *, training: bool = False) -> Inputs:
         streams = {name: source.described(head) for name, source in self.sources.items()}
+        for name, first in (self.described or {}).items():
+            streams[name] = stacked([first, streams[name]])
         inputs, texts = Inputs(streams, group=self.pool.group), self.texts
         main = aligned_stream(self.recipes, self.text_recipe)
         if training and head.scope.views:
@@ -83,7 +93,7 @@ class Dataset:
         if head.text == "none" or texts is None:
             return inputs
         # Features from elsewhere do not name their model, so the match is recorded here.
-        space = texts.recipe.get("revision", "class_text")
+        space = (main and streams[main].text_space) or texts.recipe.get("revision", "class_text")
         if main:
             streams[main] = replace(streams[main], text_space=space)
         clip_ids = [clip.clip_id for clip in self.clips]

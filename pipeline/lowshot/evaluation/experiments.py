@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from lowshot.base.errors import LowshotError
 from lowshot.base.schema import OneOrMore, Section
+from lowshot.evaluation.dataset import Dataset
 from lowshot.heads.base import Head
 from lowshot.heads.lookup import make_head
 from lowshot.splits.folds import AnyShots
@@ -55,12 +56,16 @@ class Experiment(Section):
         chosen = (dict(zip(sweeps, values, strict=True)) for values in product(*sweeps.values()))
         return [Variant(swept, make_head(self.method, options | swept, where)) for swept in chosen]
 
-    def about(self, variants: list[Variant]) -> dict[str, Any]:
-        """What a result file says of its entry."""
+    def about(self, variants: list[Variant], data: Dataset) -> dict[str, Any]:
+        """What a result file says of its entry. Imported answers have no variants."""
         return self.model_dump(include={"method", "features", "text"}) | {
-            "variants": [variant.swept for variant in variants],
-            "options": [variant.head.options.model_dump(mode="json") for variant in variants],
-            "transductive": variants[0].head.transductive,
+            "variants": [variant.swept for variant in variants] or [{}],
+            "options": [v.head.options.model_dump(mode="json") for v in variants] or [{}],
+            "transductive": variants[0].head.transductive if variants else self.transductive,
+            "recipe": data.recipe,
+            "baseline_features": next(iter(data.sources))
+            if len(data.sources) > 1
+            else self.features,
         }
 
 

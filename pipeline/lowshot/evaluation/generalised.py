@@ -46,7 +46,7 @@ def classify_generalised(
 ) -> Results:
     seen = np.isin(data.classes, seen_classes)
 
-    def make_trial(head: Head, _: Dataset, fold: Fold, shots: Shots) -> Trial:
+    def make_trial(head: Head, data: Dataset, fold: Fold, shots: Shots) -> Trial:
         few, seed = examples_of(fold, shots), fold.seed * 1000 + fold.number + 100 * fold.draw
         examples = [fold.examples[c] if seen[c] else few[c] for c in range(len(seen))]
         tests = {TEST: all_classes_part(head, data, examples, fold.test, shots)}

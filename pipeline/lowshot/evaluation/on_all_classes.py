@@ -126,14 +126,14 @@ def classify(
     folds, shots, note = plan_folds(entry, params, data.pool, data.trained_on)
     protocol = protocol_of(entry, heads["0"])
     jobs = [
-        (key, k, fold, make_trial(head, data, fold, k))
+        (key, k, fold, make_trial(head, data.first_stream if key == BASELINE else data, fold, k))
         for key, head in (heads | {BASELINE: Baseline()}).items()
         for k in shots_taken(head, protocol, shots)
         for fold in folds
         if not fold.draw or k not in (0, "all")
     ]
     about: dict[str, Any] = {
-        **entry.about(variants),
+        **entry.about(variants, data),
         "runs": [],
         "explained": [],
         "reads_text": [
@@ -142,9 +142,9 @@ def classify(
         "clips": [(clip.clip_id, clip.label, clip.group) for clip in data.clips],
         "shots": shots,
         "note": note,
+        "seeds": list(dict.fromkeys(params.seeds)),
         "official": data.pool.sides is not None,
         "folds": len({fold.number for fold in folds}),
-        "recipe": data.recipe,
         "views": max(s.views for s in data.sources.values()) * heads["0"].scope.views,
         "text_recipe": text.recipe,
         "wordings": int((text.clip_id == "").sum()) // max(len(set(text.label)), 1),

@@ -26,8 +26,9 @@ def clip_scores(episodes: Episodes, scores: np.ndarray, clips: int, classes: int
 
 
 def baseline_arrays(stored: StoredEpisodes, data: Dataset) -> dict[str, np.ndarray]:
-    """The answers of prototypes on the same features."""
+    """The answers of prototypes on the same features, or on the first of several streams."""
     tasks = dict.fromkeys(map(baseline_task, stored.plan.tasks))
+    data = data.first_stream
     parts = {
         task: episodes_part(data, task, stored.of(task).with_shot(task.shot)) for task in tasks
     }
@@ -63,10 +64,9 @@ def score_experiment(
             arrays[f"{number}/latent"] = latent[plotted_clips(stored)].astype(np.float32)
 
     about: dict[str, Any] = {
-        **experiment.about(variants),
+        **experiment.about(variants, data),
         "runs": trained.runs,
         "validation": trained.validation,
-        "recipe": data.recipe,
         "few_shot_reads_text": bool(first.text != "none" and first.scope.few_shot_text and texts),
         # Whether zero-shot classes were described by the support clips' own texts.
         "reads_support_text": reads_support_text,

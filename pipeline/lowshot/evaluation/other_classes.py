@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from lowshot.datasets.names import same_name
+from lowshot.evaluation.baseline import Baseline
 from lowshot.evaluation.dataset import Dataset
 from lowshot.evaluation.experiments import AllClassesEntry
 from lowshot.evaluation.on_all_classes import TEST, all_classes_part, ranks, training_parts
 from lowshot.evaluation.other_dataset import other_dataset
-from lowshot.evaluation.results import Results
+from lowshot.evaluation.results import BASELINE, Results
 from lowshot.evaluation.runner import Runner, Trial
 from lowshot.evaluation.suitability import refuse_seen
 from lowshot.heads.scoring import winners
-from lowshot.splits.folds import Fold
+from lowshot.splits.folds import Fold, Shots
 from lowshot.store.feature_file import load_features
 
 
@@ -50,30 +51,35 @@ def add_other_classes(
         }
         there = Dataset(there.name, [*data.clips, *clips], sources, there.texts)
         rows += len(data.clips)
+    tested = {str(number): (head, there) for number, head in enumerate(heads)}
+    tested |= {} if by_text else {BASELINE: (Baseline(), there.first_stream)}
+    shots: Shots = 0 if by_text else "all"
     trials = [
         Trial(
             head,
-            {TEST: all_classes_part(head, there, examples, rows, 0 if by_text else "all")},
+            {TEST: all_classes_part(head, test, examples, rows, shots)},
             training_parts(data, Fold(seed, 0, data.pool.members, rows[:0]), "all")
             if head.trains
             else None,
             seed * 1000,
         )
-        for head in heads
+        for head, test in tested.values()
         for seed in seeds
     ]
     runner = Runner(entry.method, "classes", title=f"{name}, on {other.path.name}")
     scores, labels = [result.scores[TEST][0] for result in runner.run(trials)], there.label[rows]
-    for number in range(len(heads)):
+    for number, key in enumerate(tested):
         by_seed = scores[number * len(seeds) :][: len(seeds)]
-        results.arrays[f"{number}/other/predicted"] = winners(np.stack(by_seed))
-        results.arrays[f"{number}/other/rank"] = np.array(
+        results.arrays[f"{key}/other/predicted"] = winners(np.stack(by_seed))
+        results.arrays[f"{key}/other/rank"] = np.array(
             [ranks(s, labels) for s in by_seed], np.int16
         )
     results.about["other"] = {
         "name": other.path.name,
         "classes": there.classes,
         "shared": shared,
+        "shots": shots,
+        "clip_ids": [there.clips[row].clip_id for row in rows.tolist()],
         "labels": labels.tolist(),
         "groups": [there.clips[row].group for row in rows.tolist()],
     }

@@ -2,7 +2,6 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -164,7 +163,5 @@ def imported_results(experiment: Experiment, stored: StoredEpisodes, data: Datas
         arrays[f"0/{task.name}/clip_scores"] = clip_scores(
             stored.of(task), scores.mean(0), len(data.clips), len(data.classes)
         )
-    about: dict[str, Any] = experiment.model_dump(include={"method", "features", "text"})
-    about |= {"variants": [{}], "options": [{}], "runs": [], "recipe": data.recipe}
-    about |= {"few_shot_reads_text": data.texts is not None, "reads_support_text": False}
-    return Results(about | {"transductive": experiment.transductive}, arrays)
+    about = {"runs": [], "few_shot_reads_text": data.texts is not None, "reads_support_text": False}
+    return Results(experiment.about([], data) | about, arrays)

@@ -165,7 +165,7 @@ def evaluate(
     results = list(Runner(name, "episodes", params).run(trials or [Trial(head, tests)]))
     scores, answers = np.stack([r.scores[task] for r in results]), data.pool.answers(drawn)
     right = winners(scores) == answers
-    estimate = Estimator(data.pool, drawn)(right.mean(0))
+    estimate = Estimator(data.pool, drawn)(right)
     truth = data.label[drawn.query].ravel()
     hits, counts = np.bincount(truth, right.mean(0).ravel()), np.bincount(truth)
     return Evaluation(

@@ -8,6 +8,7 @@ import numpy as np
 
 from lowshot.base.console import Advance
 from lowshot.base.schema import Section
+from lowshot.heads.flow_descriptors import flow_histograms, is_flow_grid
 from lowshot.heads.inputs import Inputs, Wordings
 from lowshot.heads.scoring import NO_ANSWER, Scorer, in_chunks, predict
 from lowshot.heads.streams import Kind, Stream
@@ -112,7 +113,9 @@ class Head(ABC):
         return frames.mean(1)
 
     def describe_stream(self, block: Stream) -> np.ndarray:
-        """The same for some clips of any stream. Keypoints become a pose descriptor first."""
+        """The same for some clips of any stream. Keypoints and flow become descriptors first."""
+        if block.kind == "flow" and is_flow_grid(block.values):
+            return self.describe(flow_histograms(block.values).mean(1, keepdims=True))
         if block.kind != "pose":
             return self.describe(block.values)
         descriptor = block.descriptor or self.options.descriptor

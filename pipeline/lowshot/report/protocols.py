@@ -55,7 +55,7 @@ def _fill(
         method.scores = {k: score for k in shots if (score := read(method, k))}
     plain = {m.about["features"]: m for m in reversed(methods) if m.is_prototypes}
     for result in results.values():
-        name = baselines.names.get(features := result.about["features"], "")
+        name = baselines.names.get(features := Method("", -1, result).baseline_features, "")
         name = name if name and name not in results else f"prototypes on {features}"
         row = plain.setdefault(features, carried := Method(name, -1, result))
         found = {k: row.scores.get(k) or read(carried, k) for k in in_order([1, *shots])}
@@ -64,7 +64,7 @@ def _fill(
     comparison.methods = [method for method in dict.fromkeys(first + methods) if method.scores]
     picked = next((m.scores for m in comparison.chosen if m.entry == baselines.entry), {})
     for method, k, score in comparison.each_score():
-        prototypes = plain[method.about["features"]].scores.get(k or 1)
+        prototypes = plain[method.baseline_features].scores.get(k or 1)
         baseline = picked.get(k) or picked.get(k or 1) or prototypes
         score.name = method.name
         score.prototypes, score.baseline = prototypes, None if baseline is score else baseline

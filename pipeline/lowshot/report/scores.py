@@ -84,7 +84,13 @@ class Method:
     @cached_property
     def about(self) -> dict[str, Any]:
         plain = {"method": "prototypes", "text": "none", "transductive": False}
+        plain["features"] = self.baseline_features
         return {"transductive": False} | self.results.about | (plain if self.variant < 0 else {})
+
+    @property
+    def baseline_features(self) -> str:
+        """Of joined features, the baseline reads the first stream."""
+        return self.results.about.get("baseline_features", self.results.about["features"])
 
     @property
     def prefix(self) -> str:
