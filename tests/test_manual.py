@@ -5,16 +5,16 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import lowshot
 from clips import write_dataset
 from lowshot.encoders.catalog import CATALOG
-from lowshot.heads.registry import HEADS
 from shell import ROOT, copy_checkout, run
 
 # Each builds on those before it, and the last one leaves the user's own videos.
-FIRST, LAST = ["README", "own-data", "labelling"], ["team", "benchmarks"]
+FIRST, LAST = ["README", "own-data", "python", "labelling"], ["team", "benchmarks"]
 PAGES = {page.stem: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 NOT_RUN = PAGES["limits"].partition("| Command | Needs |")[2].partition("\n\n")[0]
 # The environment that runs this test stands in for a new one.
@@ -50,6 +50,9 @@ def test_the_manuals_commands_run(tmp_path, tiny_clip):
     excused, skipped = tuple(re.findall("`(.*?)`", NOT_RUN)), []
     for page in [*FIRST, *sorted(PAGES.keys() - {*FIRST, *LAST}), *LAST]:
         for language, text in blocks(page):
+            if saved := re.match(r"# (pipeline/\S+)\n", text):
+                (work / saved[1]).write_text(text)
+                continue
             if language == "python":
                 run(sys.executable, "-c", text, cwd=work, **env)
                 continue
@@ -66,10 +69,22 @@ def test_the_manuals_commands_run(tmp_path, tiny_clip):
         assert (work / made).stat().st_size
 
 
-def test_the_example_head_equals_prototypes_at_one_shot(videos, tmp_path, cache, monkeypatch):
-    exec(blocks("extending")[0][1], names := {})
-    monkeypatch.setitem(HEADS, "nearest", names["Nearest"])
-    file = lowshot.extract(videos, "pixels", tmp_path / "a.h5", frames=1)
-    own, known = (lowshot.evaluate(file, m, way=3, queries=2) for m in ("nearest", "prototypes"))
-    assert own.accuracy == pytest.approx(known.accuracy)
-    assert own.accuracy > 60
+def test_the_manuals_heads_learn():
+    rng, labels = np.random.default_rng(0), np.arange(30).repeat(12)
+    # The classes differ in 6 of 32 values, and the others are noise that training can ignore.
+    centres = rng.normal(size=(30, 32)) * (np.arange(32) < 6)
+    x = centres[labels] + rng.normal(size=(360, 32)) * np.where(np.arange(32) < 6, 0.3, 0.6)
+    heads = {}
+    for _, text in blocks("extending"):
+        if text.startswith("# pipeline/"):
+            exec(text, heads)
+
+    def accuracy(method):
+        train = {"epochs": 10, "episodes_per_epoch": 30, "validation_episodes": 30}
+        sizes = {"queries": 10, "episodes": 200, "base_classes": range(22), "train": train}
+        return lowshot.evaluate(x, method, labels=labels, **sizes).accuracy
+
+    plain = accuracy("prototypes")
+    assert accuracy(heads["Nearest"]) == pytest.approx(plain)
+    assert accuracy(heads["SoftKMeans"]) > plain + 2
+    assert accuracy(heads["Projection"]) > plain + 5

@@ -1,5 +1,7 @@
 """Heads of one's own: in a notebook, in the checker, and in scikit-learn."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -8,10 +10,12 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 import lowshot
 from lowshot import LowshotError
+from lowshot.evaluation.dataset import dataset_in
 from lowshot.heads.base import Fitted, Head
 from lowshot.heads.lookup import make_head
 from lowshot.heads.prototypes import Prototypes
 from lowshot.heads.registry import HEADS
+from lowshot.store.shards import clips_in
 
 SMALL = {"way": 3, "queries": 4, "episodes": 100}
 TRAIN = {"epochs": 2, "episodes_per_epoch": 2, "validation_episodes": 5}
@@ -184,3 +188,37 @@ def test_sound_heads_pass_the_checker(method):
     quick = {"epochs": 1, "trees": 20}
     options = {k: v for k, v in quick.items() if k in make_head(method).Options.model_fields}
     assert lowshot.check_head(method, options) is None
+
+
+def test_a_head_that_is_registered_as_version_0_1_described_it_still_works(clips, monkeypatch):
+    class Nearest(Head):
+        few_shot_reads_text, trains = False, False
+
+        def scorer(self, inputs, weights, *, zero_shot):
+            unit = inputs.visual / np.linalg.norm(inputs.visual, axis=1, keepdims=True)
+
+            def score(episodes):
+                cosines = np.einsum("eqd,ewsd->eqws", unit[episodes.query], unit[episodes.support])
+                return np.where(episodes.support[:, None] < 0, -np.inf, cosines).max(-1)
+
+            return score
+
+    monkeypatch.setitem(HEADS, "nearest", Nearest)
+    found = [
+        lowshot.evaluate(clips[0], m, labels=clips[1], **SMALL) for m in ("nearest", "prototypes")
+    ]
+    assert found[0].accuracy == found[1].accuracy
+
+
+def test_a_joined_file_of_version_1_is_still_compared_with_its_text():
+    artifacts = Path(__file__).parent / "stored/1/artifacts"
+    text = lowshot.load_features(artifacts / "text/tiny.h5")
+    found = []
+    for name in ("tiny", "both"):
+        file = lowshot.load_features(artifacts / f"features/{name}.h5")
+        found.append(dataset_in("", clips_in(file), file, text).inputs(make_head("text")))
+    assert len(found[1].streams) == 2
+    assert (found[0].aligned.values == found[1].aligned.values).all()
+    np.testing.assert_allclose(
+        found[1].visual, file.features.astype("f4").mean(1), rtol=0.1, atol=1e-3
+    )

@@ -56,7 +56,7 @@ def test_the_report(finished):
 
 def test_a_second_run_only_ingests_and_dvc_reads_the_metrics_and_plots(finished):
     assert finished.repro()[0] == ["ingest"]
-    assert "vs_prototypes" in finished.run("dvc", "metrics", "show", "--json").stdout
+    assert "accuracy" in finished.run("dvc", "metrics", "show", "--json").stdout
     plots = json.loads(finished.run("dvc", "plots", "show", "--json").stdout)
     assert "errors" not in plots
     assert [bool(plot[0]["content"]["data"]["values"]) for plot in plots["data"].values()] == [
@@ -76,7 +76,7 @@ def test_a_heads_param_or_code_reruns_no_extraction(space):
         "Prototypes.describe = lambda _, x: x[:, 0] * 0 + 1\n",
     )
     stages, _ = space.repro()
-    assert not [stage for stage in stages if stage.startswith(("sample", "features", "text"))]
+    assert stages == ["ingest", "check", "train@protos", "evaluate@protos", "report"]
     assert space.metrics["results"]["protos"]["2way-1shot"]["accuracy"] == 50
 
     # The removed experiment has left the report, although DVC keeps its files.

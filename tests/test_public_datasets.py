@@ -1,6 +1,7 @@
 """Each benchmark, from a loopback host with the real layout and names, to its report."""
 
 import hashlib
+import re
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -93,13 +94,15 @@ def test_hmdb51_gives_the_papers_tables(host, video, workspace, tiny_clip, tiny_
 
     assert "wave,training,6,3,0,98" in table(space, "dataset")
     assert "gamma = 0" in table(space, "table-3")
-    assert table(space, "table-4").startswith("Backbone,Model,3-way,5-way")
-    assert table(space, "table-5-gamma").count("chosen") == 1
-    assert "bert,3," in table(space, "table-6")
+    assert {"Backbone", "3-way", "5-way ci95"} < set(
+        table(space, "table-4").split("\n")[0].split(",")
+    )
+    assert table(space, "table-5-gamma").count(",True\n") == 1
+    assert "bert,,3," in table(space, "table-6")
     published = table(space, "table-7")
-    assert "published (source groups ignored),60.01,75.47,84.87,89.14" in published
+    assert re.search("published,source groups ignored,+60.01,+75.47,+84.87,+89.14", published)
     assert all(
-        f"protos,measured here (source groups {rule})" in published
+        re.search(f"protos,.*measured here,source groups {rule}", published)
         for rule in ("ignored", "kept apart")
     )
     assert (space.path / "reports/figures/latent-tiny.png").exists()
@@ -324,6 +327,6 @@ def test_hvu_ld_is_built_with_stand_ins_for_lost_videos(host, workspace, tmp_pat
     topic_of = {action: number for number, actions in enumerate(topics) for action in actions}
     assert len({(clip.split, topic_of[clip.label]) for clip in clips}) == 3
     ours, random = (
-        float(line.split(",")[-1].split()[0]) for line in table(space, "table-2").splitlines()[1:]
+        float(line.split(",")[-1].split()[0]) for line in table(space, "table-2").splitlines()[1:3]
     )
     assert ours < 0.2 < 0.8 < random

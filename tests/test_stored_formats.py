@@ -11,7 +11,7 @@ from lowshot.datasets.manifest import read_manifest
 from lowshot.encoders.weights import resolve
 from lowshot.evaluation.results import read_trained
 from lowshot.labelling.judge import Judge
-from lowshot.labelling.labeller import load_labeller
+from lowshot.labelling.labeller import Footage, load_labeller
 from lowshot.report.study import Listed, load_study
 from lowshot.report.writing import write_report
 from lowshot.splits.meta import read_split
@@ -35,7 +35,9 @@ def test_version_1(cache):
     assert read_trained(STORED / "model.safetensors").weights(0, Task(2, 1))[0][
         "motion"
     ].tolist() == [1, 0.5]
-    assert Judge(load_labeller(STORED / "saved.labeller"), 0)(features.features).label.tolist() == [
+    assert Judge(load_labeller(STORED / "saved.labeller"), 0)(
+        Footage(features.features)
+    ).label.tolist() == [
         0,
         0,
         1,
