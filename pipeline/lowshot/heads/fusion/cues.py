@@ -55,7 +55,7 @@ class CueKind:
 
 
 KINDS = {
-    "mean": CueKind(_dot, 0.1, ("appearance",)),
+    "mean": CueKind(_dot, 0.15, ("appearance",)),
     "actions": CueKind(_dot, 0.35, ("appearance",)),
     "change": CueKind(_covariances, 1.1, ("motion",)),
     "time": CueKind(_dot, 0.1, ("motion",)),

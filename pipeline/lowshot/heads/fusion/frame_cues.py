@@ -12,8 +12,8 @@ _MAX_RANK = 15
 _MAX_CHANGE_DIM = 256
 # A change of less than this variance a frame is rounding, as in a clip of one repeated frame.
 _STILL = 1e-5
-# Text cosines become logits by these factors: as they are, and without the vocabulary's mean.
-_TEXT_SCALE, _CENTRED_TEXT_SCALE = 100.0, 70.0
+_TEXT_SCALE = 100.0  # from cosines to logits, as in CLIP
+_USUAL_LENGTH = 0.5  # of a unit text vector, less the vocabulary's mean
 _BEST_FRAMES = 4.0  # 0 would take the mean frame's logit, and infinity the best frame's.
 _BLOCK = 256
 
@@ -75,16 +75,17 @@ def frame_cues(frames: np.ndarray, text_space: str) -> dict[str, np.ndarray]:
 class TextLogits:
     """How well clips match the classes' text, mostly by the frames that match best."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, *, zero_shot: bool) -> None:
         assert inputs.class_text is not None
         texts = unit(inputs.class_text.astype(np.float32))
-        vocabulary = vocabulary_of(inputs.aligned.text_space, texts.shape[1])
+        if vocabulary := vocabulary_of(inputs.aligned.text_space, texts.shape[1]):
+            texts = texts - vocabulary.mean
+            # A vague text is near that mean and hardly moves any score. Stretching it helps, but
+            # also shifts its class's scores, which only examples can correct.
+            if not zero_shot:
+                lengths = np.linalg.norm(texts, axis=1, keepdims=True).clip(1e-6)
+                texts *= np.sqrt(_USUAL_LENGTH / lengths)
         self.frames, self.texts = inputs.aligned.values["frames"], _TEXT_SCALE * texts
-        if vocabulary:
-            # A vague text is near the mean and moves no clip's score much, so it is stretched.
-            centred = texts - vocabulary.mean
-            lengths = np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
-            self.texts = _CENTRED_TEXT_SCALE * centred / np.sqrt(lengths)
 
     def __call__(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """(episodes, m) and (episodes, way) indices -> (episodes, m, way)"""

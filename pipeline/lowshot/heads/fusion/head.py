@@ -54,14 +54,14 @@ class FusionVisual(Head):
             kept["frames"] = unit(block.values)
         return as_records(kept)
 
-    def process(self, inputs: Inputs, weights: Weights) -> Process:
+    def process(self, inputs: Inputs, weights: Weights, *, zero_shot: bool = False) -> Process:
         factors = self.options.model_dump(exclude={"descriptor"})
         for name, values in weights.items():
             if not name.startswith(_FIT):
                 # Version 1 stored a second number, which no longer has a meaning.
                 factors[name] = factors.get(name, 1.0) * float(values[0])
         reads_text = self.text != "none" and inputs.class_text is not None
-        text = TextLogits(inputs) if reads_text else None
+        text = TextLogits(inputs, zero_shot=zero_shot) if reads_text else None
         return Process(cues_of(inputs), text, inputs.group, factors)
 
     def memorise(self, inputs: Inputs, weights: Weights, episode: Episodes) -> Weights:
@@ -80,7 +80,7 @@ class FusionVisual(Head):
         return process.scores(fit, episodes)
 
     def scorer(self, inputs: Inputs, weights: Weights, *, zero_shot: bool) -> Scorer:
-        process = self.process(inputs, weights)
+        process = self.process(inputs, weights, zero_shot=zero_shot)
         if zero_shot:
             return lambda part: log_softmax(process.text_logits(part.query, part.classes), 2)
 

@@ -12,7 +12,7 @@ from lowshot.heads.fusion.regression import Regression, Solution
 from lowshot.heads.similarity import softmax
 
 # In each round, the candidates keep the weights, or raise one of them by this factor.
-_ROUNDS, _RAISE, _RAISE_PRIOR = 2, 4.0, 0.1
+_ROUNDS, _RAISE, _RAISE_PRIOR = 2, 4.0, 0.05
 # Left-out examples are predicted from each other, so they count less than independent ones.
 _EVIDENCE_POWER = 0.5
 _SCALE_SPREAD = 0.35  # the prior's standard deviation of the logarithm
