@@ -7,7 +7,7 @@ import numpy as np
 
 from lowshot.heads.fusion.cues import Cue
 
-_BALANCE = 0.7  # 1 would give all classes' targets the same sum.
+_BALANCE = 0.65  # 1 would give all classes' targets the same sum.
 
 
 @dataclass(frozen=True)
