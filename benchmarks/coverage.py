@@ -140,7 +140,7 @@ def kinds() -> Iterator[tuple[str, Callable[[World, int], Study]]]:
 
 def coverage(study: Study, studies: int) -> np.ndarray:
     """In percent, for the accuracy and for the paired difference."""
-    rng = np.random.default_rng(3)
+    rng = np.random.default_rng(4)
     found = np.array([[(e.mean, e.low, e.high) for e in study(rng)] for _ in range(studies)])
     truth = found[..., 0].mean(0)
     return 100 * ((found[..., 1] <= truth) & (truth <= found[..., 2])).mean(0)

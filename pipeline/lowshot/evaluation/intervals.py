@@ -21,7 +21,9 @@ _FEW = 10
 # were set by simulation. The first two are twice the correlation of a group's effects as an
 # example and as a test, for an accuracy and for a difference.
 _BOTH_ROLES, _BOTH_ROLES_PAIRED = 1.7, 0.6
-_MOST_REUSE, _EXTRA_UNITS = 0.25, 8
+_MOST_REUSE, _EXTRA_UNITS = 0.1, 8
+# A few draws of examples seldom hold one of the rare bad ones, so they understate the spread.
+_SKEW = 1.3
 
 Variance = tuple[float, float]  # of the mean, and its degrees of freedom
 
@@ -230,7 +232,7 @@ class FoldEstimator:
         between = as_tests + as_examples + both_roles * (as_tests * as_examples) ** 0.5
         return _estimate(
             float(per_clip.mean()),
-            [(between, self.units.degrees), runs],
+            [(between, self.units.degrees), (runs[0] * (_SKEW if drawn else 1), runs[1])],
             self.units,
             float(per_clip.var()) / len(per_clip),
             is_accuracy=is_accuracy,
