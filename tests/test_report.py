@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ import pytest
 from clips import write_coloured
 from lowshot import LowshotError
 from lowshot.cli.compare import compare
+from lowshot.datasets.clips import Clip
+from lowshot.datasets.public.classes import standard_splits
 from lowshot.report import drawing
 from lowshot.report.blocks import Cell, Table, with_interval
 from lowshot.report.conclusion import caveats, conclusion, notices
@@ -24,6 +27,7 @@ from lowshot.report.protocols import variant_scores
 from lowshot.report.study import Listed, load_study
 from lowshot.report.tables import accuracy_tables
 from lowshot.report.writing import write_report
+from lowshot.splits.meta import Split
 from made_up import CLASSES, CLIPS, CURVE, NASTY, classifier, episodes_of, experiment, study_of
 
 STORED = episodes_of(CLIPS)
@@ -172,6 +176,12 @@ def test_an_encoder_trained_on_kinetics_gets_a_warning(tmp_path):
     (notice,) = notices(study_of(tmp_path, seen, {}, dataset="kinetics"))
     assert "has seen Kinetics-100's test classes, and probably these very clips" in notice
     assert not list(notices(study_of(tmp_path, {"a": experiment(STORED, "otam", [[4]])}, {})))
+
+
+def test_a_standard_split_of_features_from_elsewhere_counts_as_its_dataset(tmp_path):
+    clips = [Clip(name, "", name) for name in standard_splits()["kinetics100"]["test"]]
+    split = Split(clips, ["test"] * len(clips), "", standard=True)
+    assert replace(study_of(tmp_path, {}, {}), split=split).benchmark == "kinetics"
 
 
 def test_results_without_folds_say_what_their_intervals_lack(tmp_path):

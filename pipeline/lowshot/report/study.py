@@ -9,12 +9,11 @@ from typing import Any
 from lowshot.base.records import read_record
 from lowshot.base.tables import read_table
 from lowshot.datasets.clips import Clip, read_surveyed
-from lowshot.datasets.names import same_name
-from lowshot.datasets.public.classes import standard_splits
 from lowshot.evaluation.results import Results, read_results
 from lowshot.report import protocols
 from lowshot.report.scores import Comparison, Method
 from lowshot.splits.meta import Split, read_split
+from lowshot.splits.methods import standard_split
 from lowshot.splits.stored import StoredEpisodes, read_episodes
 from lowshot.store.feature_file import Features, load_features
 
@@ -53,10 +52,8 @@ class Study:
     def benchmark(self) -> str:
         """The public dataset, also where the user brought its videos or features, or "none"."""
         if self.dataset["dataset"] == "none" and self.split.standard:
-            tested = set(map(same_name, self.split.classes("test")))
-            for name, sets in standard_splits().items():
-                if tested <= set(map(same_name, sets["test"])):
-                    return name.removesuffix("100")  # The split kinetics100 is of kinetics.
+            name = standard_split([clip.label for clip in self.split.clips])[0]
+            return name.removesuffix("100")  # The split kinetics100 is of kinetics.
         return self.dataset["dataset"]
 
     @property
