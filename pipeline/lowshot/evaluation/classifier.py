@@ -18,7 +18,7 @@ from lowshot.evaluation.given import column, count_of, read_given
 from lowshot.evaluation.left_out import fitted_temperature, left_out_scores, probabilities
 from lowshot.evaluation.on_all_classes import TEST, all_classes_part, training_parts
 from lowshot.evaluation.runner import Runner, Trial
-from lowshot.evaluation.suitability import check_suitable
+from lowshot.evaluation.suitability import check_suitable, shots_taken
 from lowshot.heads.extras import Calibrated, Memorises
 from lowshot.heads.lookup import Method, make_head, name_of
 from lowshot.splits.folds import Fold, as_episode
@@ -71,7 +71,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             texts = replace(texts, by_class=by_class)
         clips = [Clip(str(n), "", keys[label[n]], group=f"_{group[n]}") for n in range(count)]
         data, runner = Dataset("the examples", clips, sources, texts), self._runner()
-        shots = [0, 1] if head.zero_shot else [1]
+        shots = shots_taken(head, "classes", [1]) or [0]
         check_suitable(runner.method, head, "classes", shots, data.recipes, data.text_recipe)
 
         fitted, members = Fitted(), data.pool.members

@@ -66,7 +66,8 @@ def _zero_shot(by_way: list[Comparison]) -> Table:
                 [Cell(text), way, *(score_cells(m, [0])[0] if m else Cell() for m in found)]
             )
         plain = {m.about["features"]: m for m in comparison.methods if m.is_prototypes}
-        cells = (score_cells(plain[features], [1])[0] for features, _ in columns)
+        baseline = {m.about["features"]: plain[m.baseline_features] for m in methods}
+        cells = (score_cells(baseline[features], [1])[0] for features, _ in columns)
         rows.append([Cell("prototypes", "the baseline, with one example"), way, *cells])
     header = ["Text", "Ways", *(", ".join(column) for column in columns)]
     return Table("table-6", "Table 6: zero-shot by text encoder", header, rows, text_columns=2)
