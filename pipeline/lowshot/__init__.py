@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lowshot.evaluation.classifier import Classifier
     from lowshot.evaluation.given import Streams
     from lowshot.evaluation.standalone import evaluate
+    from lowshot.heads.streams import Stream
     from lowshot.labelling.api import find, label
     from lowshot.store.feature_file import load_features
     from lowshot.store.joined_file import load_streams
@@ -25,6 +26,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Classifier",
     "LowshotError",
+    "Stream",
     "Streams",
     "check_head",
     "evaluate",
@@ -40,6 +42,7 @@ __all__ = [
 _HOMES = {
     "Classifier": "evaluation.classifier",
     "LowshotError": "base.errors",
+    "Stream": "heads.streams",
     "Streams": "evaluation.given",
     "check_head": "evaluation.checker",
     "evaluate": "evaluation.standalone",

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from lowshot.base.errors import LowshotError, first_line, some
 from lowshot.datasets.clips import Clip
 from lowshot.evaluation.sources import Source, file_sources
-from lowshot.heads.streams import Stream
+from lowshot.heads.streams import Kind, Stream
 from lowshot.store.feature_file import Features, load_features
 from lowshot.store.foreign import is_foreign, read_foreign
 
@@ -22,8 +22,7 @@ class Streams:
 
     def __init__(self, streams: Mapping[str, Any] | None = None, /, **more: Any) -> None:
         self.streams = {
-            name: np.asarray(values.features if isinstance(values, Features) else values)
-            for name, values in {**(streams or {}), **more}.items()
+            name: _in_memory(given) for name, given in {**(streams or {}), **more}.items()
         }
         self.shape = (count_of(given_sources(self.streams)),)
 
@@ -32,7 +31,16 @@ class Streams:
 
     def __getitem__(self, rows: Any) -> "Streams":
         rows = np.atleast_1d(np.arange(len(self))[rows])
-        return Streams({name: values[rows] for name, values in self.streams.items()})
+        return Streams(
+            {n: s.take(rows) if isinstance(s, Stream) else s[rows] for n, s in self.streams.items()}
+        )
+
+
+def _in_memory(given: Any) -> Stream | np.ndarray:
+    if isinstance(given, Features):
+        space = given.recipe.get("revision", "")
+        return Stream(given.features, cast(Kind, given.kind), text_space=space)
+    return given if isinstance(given, Stream) else np.asarray(given)
 
 
 def count_of(sources: Mapping[str, Source]) -> int:
