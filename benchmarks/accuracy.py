@@ -16,6 +16,7 @@ from real_data import RealData
 PARTS = {
     "episodes": accuracy_heads.episodes,
     "halves": accuracy_heads.halves,
+    "learned": accuracy_heads.learned,
     "cues": accuracy_heads.cues,
     "hard-footage": accuracy_heads.hard_footage,
     "transductive": accuracy_transductive.run,

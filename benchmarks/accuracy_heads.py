@@ -137,6 +137,18 @@ def halves(data: RealData) -> None:
     _compare("Half", sets, MAIN_ROWS)
 
 
+def learned(data: RealData) -> None:
+    """Its prior is learned on J-HMDB's tuning classes, and tested on the others."""
+    clips = Clips.of(data, "jhmdb")
+    base = sorted(set(clips.half(True).labels))
+    more = {"base_classes": base[:5], "validation_classes": base[5:], "train": {"epochs": 30}}
+    rows = [
+        [f"`{method}`", clips.both_shots(method, "flow, names", **more)]
+        for method in ("fusion", "fusion-learned")
+    ]
+    print_table(["Prior", "J-HMDB, other half"], rows)
+
+
 def cues(data: RealData) -> None:
     sets = [Clips.of(data, name) for name in NAMES]
     changes: dict[str, Callable[[Clips], Clips]] = {

@@ -45,7 +45,6 @@ def run(data: RealData) -> None:
         ("pose-trees", "shand"),
         ("pose-kernel", "shand"),
         ("pose-kernel", "motion"),
-        ("fusion-visual", "motion"),
     ):
         found = [
             on_all_classes(method, file, file, folds, clips, descriptor=descriptor)["all"].accuracy

@@ -273,3 +273,10 @@ def test_the_pairs_that_are_compared_do_not_grow_with_the_dataset(count):
     rows = np.random.default_rng(0).integers(count, size=(300, 25))
     frame_pairs.ClipPairs(np.ones((count, 2)), compare)(rows, rows[:, :15])
     assert sum(compared) <= 2 * 300 * 25 * 15
+
+
+def test_a_huge_factor_on_many_copies_of_a_clip_still_gives_answers():
+    labels = np.arange(2).repeat(150)
+    frames = clips([0, 1], frames=1)[labels]
+    model = lowshot.Classifier(options={"appearance": 1e7}).fit(frames, labels)
+    assert (model.predict(frames) == labels).all()

@@ -10,7 +10,9 @@ from scipy.linalg import lapack
 
 from lowshot.heads.fusion.examples import Examples, add_to_diagonal
 
-_MIN_NOISE = 0.01  # Well above the rounding of the kernels, so the covariance has an inverse.
+# The least noise, and its least share of the largest variance. They are well above the rounding
+# errors, so the covariance has an inverse whatever the weights.
+_MIN_NOISE, _MIN_NOISE_SHARE = 0.01, 0.001
 # This share of what the text says of similar examples is taken for its bias, and removed.
 _TEXT_BIAS = 0.3
 # Predictions become logits by _SCALE if those for wrong classes have the usual standard deviation.
@@ -83,7 +85,8 @@ class Regression:
         """`kernel` is (episodes, examples, examples) and is overwritten. `noise` is (episodes,)."""
         present, way = self.examples.present, self.examples.way
         kernel += present[:, :, None] & present[:, None]  # for each class's offset
-        add_to_diagonal(kernel, noise[:, None] + _MIN_NOISE)
+        floor = (_MIN_NOISE_SHARE * np.einsum("eii->ei", kernel).max(1)).clip(_MIN_NOISE)
+        add_to_diagonal(kernel, (noise + floor)[:, None])
         inverse = _inverse(kernel)
         solved = inverse @ self.values
         left_out = self.values - self._residuals(inverse, solved)
