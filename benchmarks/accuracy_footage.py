@@ -5,6 +5,7 @@ The defaults were chosen on the odd halves: odd source groups, and J-HMDB's odd-
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class Clips:
     whole: Labeller
 
     @classmethod
+    @cache
     def of(cls, data: RealData, name: str) -> "Clips":
         with open_sources(RATE) as sources:
             clips = sources.examples(data.folder / name, PATTERNS.get(name))

@@ -22,7 +22,7 @@ from lowshot.video.timeline import Timeline
 
 BLOCK_S = 30
 # Part of every cache key. Raise it when a change gives other numbers.
-SCAN_VERSION = 1
+SCAN_VERSION = 2
 # The columns of a block's `changes`: see ChangeDetector, and the states below.
 CHANGED, STEP, STATE = range(3)
 # A tick shows no picture, a new frame, or the same frame again in a video with few frames a second.

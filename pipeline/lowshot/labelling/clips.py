@@ -21,6 +21,7 @@ CHECKED = "one of the examples"
 # A verdict from fewer frames stands if its class has this share among the classes, and the clip is
 # so many standard deviations from the threshold for none.
 _SETTLED_SHARE, _SETTLED_MARGIN = 0.85, 0.7
+_MANY_EXAMPLES = 1000  # Each step is fitted on them all, so with more there are fewer steps.
 _AT_ONCE = 2048  # clips at most, unless the method is transductive
 
 
@@ -47,6 +48,8 @@ class ClipLabeller:
         self.steps = list(self._reader.visual.steps)
         if all_frames or judge.transductive or judge.flags_all:
             self.steps = self.steps[-1:]
+        elif len(labeller.example_ids) > _MANY_EXAMPLES:
+            self.steps = self.steps[::-2][::-1]
         self._judges = {self.steps[-1]: judge}
 
     def judge_of(self, frames: int) -> Judge:

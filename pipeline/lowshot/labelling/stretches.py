@@ -10,9 +10,9 @@ from scipy.ndimage import maximum_filter
 from lowshot.extraction.scanning import ABSENT, CHANGED, NEW, STATE, STEP
 
 SHORTEST_S = 0.3  # Less than this is a flicker.
-# A cut is a step between two pictures that is this large, and so many times those on either side.
-_CUT_STEP, _CUT_RATIO = 0.12, 2.0
-_CUT_CHANGED = 0.25  # the share of the picture that it changes
+# A cut is a step between two pictures that is so large, and so many times those on either side.
+_CUTS = (0.3, 2.0), (0.1, 5.0)
+_CUT_CHANGED = 0.1  # the least share of the picture that it changes
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def cuts_in(changes: np.ndarray) -> np.ndarray:
     new = np.flatnonzero(changes[:, STATE] == NEW)
     steps = changes[new, STEP].astype(np.float32)
     around = maximum_filter(steps, footprint=[1, 1, 0, 1, 1], mode="constant")
-    is_cut = (steps > _CUT_STEP) & (steps > _CUT_RATIO * around)
+    is_cut = np.any([(steps > least) & (steps > ratio * around) for least, ratio in _CUTS], 0)
     return new[is_cut & (changes[new, CHANGED] > _CUT_CHANGED)]
 
 

@@ -17,7 +17,8 @@ class ChangeDetector:
     """Compares each picture with the last one that changed, so that slow movers add up."""
 
     def __init__(self, first: np.ndarray) -> None:
-        self._anchor = self._previous = _smooth(first)
+        self._anchor = _smooth(first)
+        self._layout = _layout(self._anchor)
 
     def __call__(self, grey: np.ndarray) -> tuple[float, float]:
         """The share of pixels that have changed, and the mean step from the picture before.
@@ -34,9 +35,15 @@ class ChangeDetector:
         limit = max(min(_NOISE_MULTIPLE * noise, contrast, _NEVER_NOISE), least)
         changed = np.count_nonzero(np.abs(difference - offset) > limit) / difference.size
         changed = 1.0 if abs(offset) > _NEVER_NOISE else changed
-        step = cv2.norm(now, self._previous, cv2.NORM_L1) / now.size / (contrast + least)
-        self._previous, self._anchor = now, now if changed else self._anchor
+        layout = _layout(now)
+        step = cv2.norm(layout, self._layout, cv2.NORM_L1) / layout.size / (contrast + least)
+        self._layout, self._anchor = layout, now if changed else self._anchor
         return changed, step
+
+
+def _layout(picture: np.ndarray) -> np.ndarray:
+    """So coarse that a cut changes it much more than any movement does."""
+    return cv2.resize(picture, (10, 10), interpolation=cv2.INTER_AREA)
 
 
 def _smooth(grey: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from lowshot.video.seeking import Numbered, keyframes_before, packets_from
 from lowshot.video.timeline import Timeline
 
 # With this many frames between two that are taken, a neighbour serves as well as the exact one.
-_SKIP_ABOVE = 8
+_SKIP_ABOVE = 4
 _SLACK_S = 1e-6
 
 
