@@ -177,6 +177,23 @@ def test_a_growing_file_is_encoded_only_at_its_end(tmp_path, labeller, capsys):
     assert "45 s long: 15 s to encode" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("suffix", ["ts", "mkv"])
+def test_a_file_that_grows_during_the_run_is_searched(tmp_path, labeller, monkeypatch, suffix):
+    whole = film(tmp_path / f"whole.{suffix}", [1, ("fall", 1.5), 5], 13).read_bytes()
+    (video := tmp_path / f"a.{suffix}").write_bytes(whole[: len(whole) * 3 // 4])
+    job = archive.Job
+    monkeypatch.setattr(archive, "Job", lambda *given: video.write_bytes(whole) and job(*given))
+    assert_events(lowshot.find(video, labeller=labeller), [("fall", 1, 2.5)])
+
+
+def test_ray_gives_the_events_of_the_local_engine(tmp_path, labeller, cache):
+    pytest.importorskip("ray")
+    videos = [film(tmp_path / f"{name}.mp4", [1, (name, 1.5), 1], 14) for name in ("fall", "walk")]
+    on_ray = lowshot.find(videos, labeller=labeller, engine="ray").rows
+    shutil.rmtree(cache / "features")
+    assert lowshot.find(videos, labeller=labeller).rows == on_ray != []
+
+
 def test_a_file_replaced_during_the_run_leaves_nothing_wrong_in_the_cache(
     tmp_path, labeller, monkeypatch
 ):

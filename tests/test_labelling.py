@@ -11,6 +11,7 @@ from clips import write_coloured
 from lowshot import LowshotError
 from lowshot.extraction import kept
 from lowshot.labelling.results import load_record
+from lowshot.labelling.sources import open_sources
 from lowshot.labelling.teaching import class_names, opened
 from shell import run
 
@@ -131,6 +132,14 @@ def test_one_class_one_example_or_names_alone(footage, tiny_clip):
 def test_class_names_are_parted_as_people_type_them(between):
     assert class_names(f"射箭{between}婴儿爬行{between}") == ["射箭", "婴儿爬行"]
     assert class_names([f"a{between}b"]) == [f"a{between}b"]
+
+
+def test_a_group_pattern_sees_paths_from_the_examples_folder(footage):
+    (listed := footage / "more.csv").write_text("path,label\nnew/2.mp4,<B>É\n")
+    with open_sources(25) as sources:
+        clips = sources.examples([footage / "examples", listed], r"^[<=][^/]+/(\d)")
+    assert len({clip.group for clip in clips}) == 5 + 1
+    assert len({clip.label for clip in clips}) == 2
 
 
 def test_descriptions_are_used_and_the_wording_is_shown(footage, tiny_clip):

@@ -28,6 +28,7 @@ CHANGED, STEP, STATE = range(3)
 # A tick shows no picture, a new frame, or the same frame again in a video with few frames a second.
 ABSENT, NEW, REPEATED = range(3)
 _MAX_SIDE = 2048
+_SKIP_ABOVE = 4  # frames a tick; decoding is most of the work for idle footage
 
 Region = tuple[float, float, float, float]  # left, top, right and bottom, from 0 to 1
 
@@ -128,7 +129,7 @@ def _ticks(
     start_s = max(blocks.start * BLOCK_S - 1 / scan.tick_rate, 0)
     last, new_at_s = None, 0.0
     for time_s, frame, aspect in stream_frames(
-        path, timeline, scan.tick_rate, start_s, blocks.stop * BLOCK_S
+        path, timeline, scan.tick_rate, start_s, blocks.stop * BLOCK_S, skip_above=_SKIP_ABOVE
     ):
         number = int(time_s * scan.tick_rate)
         if last and frame is last.frame:

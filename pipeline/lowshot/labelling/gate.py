@@ -94,7 +94,7 @@ class Gate:
             return
         # With one example a class, only the scene is compared, against a fixed threshold.
         looks, aspects = examples["mean"][:256], len(aspects_in(examples))
-        others = (looks @ looks.T)[np.triu_indices(len(looks), 1)].mean()
+        others = np.triu(looks @ looks.T, 1).sum() / max(len(looks) * (len(looks) - 1) / 2, 1)
         self._centres = np.full((len(wanted), aspects), max(_ALONE_MATCH, (1 + others) / 2 - 0.1))
         self._deviations, self._weights = np.full(aspects, _ALONE_DEVIATION), np.eye(aspects + 1)[0]
         self._lead = self._fit = _Spread()

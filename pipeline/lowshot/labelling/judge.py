@@ -74,6 +74,9 @@ class Judge:
         self.trust, self.gate, self.limit = Trust(0, 100 / len(labeller.classes)), None, -np.inf
         classes, taught = labeller.classes, labeller.taught
         self._wanted = np.array([name != NONE for name in classes])
+        labels = labeller.examples.label if labeller.examples else np.zeros(0, int)
+        # With a few examples of none, a clip as near to them as they are to each other is none too.
+        self._knows_none = (~self._wanted[labels]).sum() >= 3
         if not self._wanted.any():
             raise LowshotError(
                 "the only class is none. Give examples or the name of another class."
@@ -157,6 +160,8 @@ class Judge:
             # A class without examples gets the clips that fit no taught class, but fit its name.
             by_name, name_margin = self._by_names(footage.frames)
             free = (margin < 0) & (by_name.argmax(1) >= taught)
+            if self._knows_none:
+                free &= self._wanted[shares.argmax(1)] | (strangeness > 0)
             shares[free], margin[free] = by_name[free], name_margin[free]
 
         best, rows = np.where(self._wanted, shares, -1).argmax(1), np.arange(count)

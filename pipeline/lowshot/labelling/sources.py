@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import count
 from pathlib import Path
@@ -17,7 +17,7 @@ from lowshot.base.errors import LowshotError, some
 from lowshot.base.sheets import clean
 from lowshot.datasets.clips import Clip
 from lowshot.datasets.folder import class_folders
-from lowshot.datasets.groups import assign_groups
+from lowshot.datasets.groups import assign_groups, compile_pattern
 from lowshot.datasets.listing import LIST_SUFFIXES
 from lowshot.datasets.names import same_name
 from lowshot.datasets.sources import list_clips, root_of, with_hashes
@@ -61,6 +61,13 @@ def _write_losslessly(frames: np.ndarray, fps: float, path: Path) -> None:
         container.mux(stream.encode(None))
 
 
+@dataclass(frozen=True)
+class _Reading:
+    hashed: bool = True
+    labelled: bool = False  # A list's rows without a label are skipped.
+    pattern: str | None = None  # that finds the source group in a name
+
+
 class Sources:
     """Frames in memory become a lossless file for the run, so that they are read like any video."""
 
@@ -81,37 +88,48 @@ class Sources:
         _write_losslessly(frames, self._fps, path := self._folder / f"{next(self._numbers)}.mov")
         return Clip(clip_id, str(path))
 
-    def _of_path(self, path: Path, *, hashed: bool, labelled: bool, alone: bool) -> list[Clip]:
+    def _of_path(self, path: Path, reading: _Reading, *, alone: bool) -> list[Clip]:
         if not (alone or path.exists() or path.suffix.lower() in LIST_SUFFIXES):
             return [Clip(clean(path.as_posix()), path.as_posix())]  # It is listed as unusable.
-        clips, root = list_clips(path, labelled=labelled), root_of(path)
-        if not (clips or (labelled and not alone)):
+        clips, root = list_clips(path, labelled=reading.labelled), root_of(path)
+        if not (clips or (reading.labelled and not alone)):
             raise LowshotError(f"{path} holds no videos.")
+        clips = with_hashes(clips, root) if reading.hashed else clips
+        # Beside a folder, a list of checked events need not follow the pattern.
+        is_extra = reading.labelled and not alone and path.suffix.lower() in LIST_SUFFIXES
+        if reading.pattern and not (is_extra and _none_matches(clips, reading.pattern)):
+            clips = [
+                replace(c, listed_group=c.group) for c in assign_groups(clips, reading.pattern)
+            ]
         prefix = "" if alone or root == HERE else f"{clean(root.as_posix())}/"
         return [
             replace(clip, clip_id=prefix + clip.clip_id, path=(root / clip.path).as_posix())
-            for clip in (with_hashes(clips, root) if hashed else clips)
+            for clip in clips
         ]
 
-    def _parts(self, videos: object, name: str, **how: bool) -> Iterator[tuple[Any, list[Clip]]]:
+    def _parts(self, videos: object, name: str, reading: _Reading) -> list[tuple[Any, list[Clip]]]:
+        """Each source, or else the argument's name, with its clips."""
         if not (items := _several(videos)):
             raise LowshotError(f"`{name}` is empty.")
+        parts: list[tuple[Any, list[Clip]]] = []
         for number, item in enumerate(items):
             if isinstance(item, np.ndarray):
-                clip = self._of_frames(item, name, f"{name}[{number}]")
-                yield item, with_hashes([clip], HERE) if how["hashed"] else [clip]
+                clips = [self._of_frames(item, name, f"{name}[{number}]")]
+                parts.append((f"`{name}`", with_hashes(clips, HERE) if reading.hashed else clips))
             elif isinstance(item, str | os.PathLike):
-                yield item, self._of_path(as_path(item, name), alone=len(items) == 1, **how)
+                path = as_path(item, name)
+                parts.append((path, self._of_path(path, reading, alone=len(items) == 1)))
             else:
                 raise LowshotError(
                     f"`{name}` must be a path, an array of frames, or a list of those, but holds "
                     f"{described(item)}."
                 )
+        return parts
 
     def clips(self, videos: Videos, name: str, *, hashed: bool = True) -> list[Clip]:
-        parts = list(self._parts(videos, name, hashed=hashed, labelled=False))
-        is_named = len(parts) == 1 and not isinstance(parts[0][0], np.ndarray)
-        self.title = self.title or (Path(parts[0][0]).absolute().name if is_named else "the videos")
+        parts = self._parts(videos, name, _Reading(hashed))
+        is_named = len(parts) == 1 and isinstance(parts[0][0], Path)
+        self.title = self.title or (parts[0][0].absolute().name if is_named else "the videos")
         return [clip for _, clips in parts for clip in clips]
 
     def examples(self, examples: Videos | Mapping[str, Videos], pattern: str | None) -> list[Clip]:
@@ -119,36 +137,29 @@ class Sources:
         if isinstance(examples, Mapping):
             if odd := [name for name in examples if not (isinstance(name, str) and clean(name))]:
                 raise LowshotError(f"`examples` has the key {described(odd[0])}, which is no name.")
-            parts = [
-                _checked(
-                    "`examples`",
-                    [
-                        replace(clip, label=clean(label))
-                        for label, videos in examples.items()
-                        for clip in self.clips(videos, label)
-                    ],
-                )
+            named = [
+                replace(clip, label=clean(label))
+                for label, videos in examples.items()
+                for _, clips in self._parts(videos, label, _Reading(pattern=pattern))
+                for clip in clips
             ]
+            parts = [("`examples`", named)]
         else:
-            found = self._parts(examples, "examples", hashed=True, labelled=True)
-            parts = [
-                _checked(item if isinstance(item, str | Path) else "`examples`", clips)
-                for item, clips in found
-            ]
-        spelling: dict[str, str] = {}
-        latest = {
-            clip.key if clip.sha256 else clip.clip_id: replace(
-                clip,
-                label=spelling.setdefault(same_name(clip.label), clip.label)
-                if len(parts) > 1
-                else clip.label,
-            )
-            for clips in parts
-            for clip in clips
-        }
+            parts = self._parts(examples, "examples", _Reading(labelled=True, pattern=pattern))
+        latest, spelling = dict[object, Clip](), dict[str, str]()
+        for source, clips in parts:
+            earlier = spelling.copy()  # A later source may spell a class otherwise.
+            for clip in _checked(source, clips):
+                label = earlier.get(same_name(clip.label), clip.label)
+                spelling.setdefault(same_name(label), label)
+                latest[clip.key if clip.sha256 else clip.clip_id] = replace(clip, label=label)
         if not latest:
             raise LowshotError("`examples` holds no videos.")
-        return assign_groups(list(latest.values()), pattern)
+        return assign_groups(list(latest.values()), None)
+
+
+def _none_matches(clips: list[Clip], pattern: str) -> bool:
+    return not any(compile_pattern(pattern).search(Path(clip.path).name) for clip in clips)
 
 
 def _checked(source: str | Path, clips: list[Clip]) -> list[Clip]:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.sheets import clean
 from lowshot.base.threads import ordered_map
-from lowshot.datasets.clips import Clip
+from lowshot.datasets.clips import Clip, Key
 from lowshot.datasets.descriptions import read_descriptions
 from lowshot.datasets.inflection import ing_forms
 from lowshot.datasets.names import same_name
@@ -58,13 +59,14 @@ def _spelt(name: str) -> str:
     return NONE if name.casefold() == NONE else name
 
 
-def _with_text(labeller: Labeller, weights: Weights, descriptions: str | None) -> Labeller:
+def _with_text(
+    labeller: Labeller, weights: Weights, descriptions: str | None, known: dict[str, np.ndarray]
+) -> Labeller:
     """Encodes the classes that have no text yet."""
-    known = dict(zip(labeller.wordings, labeller.class_text or (), strict=False))
     new = [name for name in labeller.classes if name not in known]
     params = TextParams(model=weights.model, descriptions=descriptions)
     texts = class_texts(new, weights, params, undescribed=[NONE]) if new else {}
-    known |= {name: text.vectors for name, text in texts.items()}
+    known = known | {name: text.vectors for name, text in texts.items()}
     wordings = labeller.wordings | {name: text.wordings for name, text in texts.items()}
     background = labeller.background
     if background is None and labeller.taught < len(labeller.classes):
@@ -72,7 +74,7 @@ def _with_text(labeller: Labeller, weights: Weights, descriptions: str | None) -
     return replace(
         labeller,
         class_text=[known[name] for name in labeller.classes],
-        wordings={name: wordings[name] for name in labeller.classes},
+        wordings={name: wordings.get(name, []) for name in labeller.classes},
         background=background,
     )
 
@@ -98,10 +100,29 @@ def wording_notes(labeller: Labeller) -> list[str]:
     return [f"The classes are worded so: {'; '.join(shown[:_SHOWN_WORDINGS])}{rest}."] * bool(shown)
 
 
+@dataclass(frozen=True)
+class _Example:
+    key: Key
+    clip_id: str
+    label: str
+    group: object
+    thumbnail: bytes
+    timestamps_s: np.ndarray
+
+
+def _examples_of(labeller: Labeller) -> list[_Example]:
+    if not (old := labeller.examples):
+        return []
+    keys = labeller.example_keys or [("", None, None)] * len(old.label)
+    labels = [labeller.classes[number] for number in old.label]
+    columns = labeller.example_ids, labels, old.group.tolist(), labeller.thumbnails
+    return [_Example(*row) for row in zip(keys, *columns, old.timestamps_s, strict=True)]
+
+
 def with_examples(
     labeller: Labeller, clips: Sequence[Clip], weights: Weights, *, trim: bool = False
 ) -> Labeller:
-    """Adds clips with a `label` and a `group`. One that is already an example gets the new class.
+    """Adds clips that have a `label`. One that is already an example gets the new class.
 
     The paths are as the current folder sees them. With `trim`, an example that is mostly idle is
     cut down to its action.
@@ -112,51 +133,37 @@ def with_examples(
     judge_skipped(parts, reader.skipped, MAX_SKIPPED, "the number of usable examples")
     if lost := sorted({clip.label for clip in clips} - {clip.label for clip in usable}):
         raise LowshotError(f"the classes {some(lost)} have no usable example.")
-    keys = [
-        clip.key for clip, part in zip(clips, parts, strict=True) if part.key not in reader.skipped
-    ]
+
+    rows = _examples_of(labeller)
     spelling = {same_name(name): name for name in labeller.classes}
-    labels = [spelling.get(same_name(clip.label), _spelt(clip.label)) for clip in usable]
-    group = np.unique([clip.group or clip.sha256 for clip in usable], return_inverse=True)[1]
-    ids = [clip.clip_id for clip in usable]
-    pictures = list(ordered_map(lambda clip: thumbnail(HERE, clip), usable))
-    if old := labeller.examples:
-        old_keys, new = labeller.example_keys or [("", None, None)] * len(old.label), set(keys)
-        kept = np.flatnonzero([key not in new for key in old_keys])
-        # More of a video that is already an example is of that example's source.
-        sources = {key[0]: number for key, number in zip(old_keys, old.group, strict=True)}
-        group = np.array(
-            [sources.get(k[0], old.group.max() + 1 + g) for k, g in zip(keys, group, strict=True)]
-        )
-        footage, times_s = (
-            joined([old.footage[kept], footage]),
-            np.r_[old.timestamps_s[kept], times_s],
-        )
-        labels, group = (
-            [labeller.classes[c] for c in old.label[kept]] + labels,
-            np.r_[old.group[kept], group],
-        )
-        keys, ids, pictures = (
-            [before[row] for row in kept] + added
-            for before, added in (
-                (old_keys, keys),
-                (labeller.example_ids, ids),
-                (labeller.thumbnails, pictures),
-            )
-        )
-    taught, label = np.unique(labels, return_inverse=True)
-    spelling = {same_name(name): name for name in labeller.classes[labeller.taught :]}
-    by_name = labeller.classes if labeller.class_text is not None else spelling.values()
-    known = set(map(same_name, taught))
+    # More of a video that is already an example is of that example's source.
+    sources = {row.key[0]: row.group for row in rows}
+    keys = [c.key for c, part in zip(clips, parts, strict=True) if part.key not in reader.skipped]
+    kept = np.flatnonzero([row.key not in keys for row in rows])
+    rows = [rows[number] for number in kept]
+    pictures = ordered_map(partial(thumbnail, HERE), usable)
+    for key, clip, picture, frame_times_s in zip(keys, usable, pictures, times_s, strict=True):
+        label = spelling.get(same_name(clip.label), _spelt(clip.label))
+        group = sources.get(clip.sha256, clip.group or clip.sha256)
+        rows.append(_Example(key, clip.clip_id, label, group, picture, frame_times_s))
+    if labeller.examples:
+        footage = joined([labeller.examples.footage[kept], footage])
+
+    taught, labels = np.unique([row.label for row in rows], return_inverse=True)
+    groups = np.unique([repr(row.group) for row in rows], return_inverse=True)[1]
+    times_s = np.array([row.timestamps_s for row in rows])
+    named = [] if labeller.class_text is None else labeller.classes
     grown = replace(
         labeller,
-        classes=[*taught.tolist(), *(name for name in by_name if same_name(name) not in known)],
-        examples=Examples(footage.frames, times_s, label, group, footage.flow),
-        example_ids=ids,
-        example_keys=keys,
-        thumbnails=pictures,
+        classes=list(dict.fromkeys([*taught.tolist(), *named])),
+        examples=Examples(footage.frames, times_s, labels, groups, footage.flow),
+        example_ids=[row.clip_id for row in rows],
+        example_keys=[row.key for row in rows],
+        thumbnails=[row.thumbnail for row in rows],
     )
-    return grown if labeller.class_text is None else _with_text(grown, weights, None)
+    if labeller.class_text is None:
+        return grown
+    return _with_text(grown, weights, None, dict(zip(named, labeller.class_text, strict=True)))
 
 
 def teach(
@@ -199,7 +206,7 @@ def teach(
     labeller = replace(
         labeller, classes=labeller.classes + [n for n in names if same_name(n) not in taught]
     )
-    return _with_text(labeller, weights, descriptions) if reads_text else labeller
+    return _with_text(labeller, weights, descriptions, {}) if reads_text else labeller
 
 
 def opened(path: Path, method: Method | None = None) -> Labeller:

@@ -13,12 +13,12 @@ from lowshot.video.decoding import decoded, pixel_aspect, set_threads
 from lowshot.video.seeking import Numbered, keyframes_before, packets_from
 from lowshot.video.timeline import Timeline
 
-# With this many frames between two that are taken, a neighbour serves as well as the exact one.
-_SKIP_ABOVE = 4
 _SLACK_S = 1e-6
 
 
-def _skipping(timeline: Timeline, stream: VideoStream, packets: Numbered, rate: float) -> Numbered:
+def _skipping(
+    timeline: Timeline, stream: VideoStream, packets: Numbered, brief_s: float
+) -> Numbered:
     """Leave out frames that no other refers to, unless they stay on screen for long."""
     codec = stream.codec_context
     # dav1d reads this option once, when it opens.
@@ -26,7 +26,7 @@ def _skipping(timeline: Timeline, stream: VideoStream, packets: Numbered, rate: 
     on_screen_s = np.zeros(len(timeline.clock_s))
     on_screen_s[timeline.shown] = np.diff(timeline.times_s, append=inf)
     for number, packet in packets:
-        is_brief = on_screen_s[number] * rate * _SKIP_ABOVE < 1
+        is_brief = on_screen_s[number] < brief_s
         codec.skip_frame = "NONREF" if can_skip and is_brief else "DEFAULT"
         yield number, packet
 
@@ -45,11 +45,18 @@ def _timed(timeline: Timeline, frames: Iterator[VideoFrame]) -> Iterator[tuple[f
 
 
 def stream_frames(
-    path: Path, timeline: Timeline, rate: float, start_s: float = 0.0, end_s: float | None = None
+    path: Path,
+    timeline: Timeline,
+    rate: float,
+    start_s: float = 0.0,
+    end_s: float | None = None,
+    *,
+    skip_above: int = 8,
 ) -> Iterator[tuple[float, VideoFrame, float]]:
     """For each time (k + 0.5) / `rate` in [start_s, end_s): it, the frame on screen, its aspect.
 
     A picture that stays is the same object again. Times before the first picture are left out.
+    With over `skip_above` frames between two times, a neighbour may stand in for the exact one.
     Raises `UnusableVideoError` if a packet is not the one that `timeline` lists.
     """
     first_s, end_s = timeline.times_s[0], min(timeline.length_s, inf if end_s is None else end_s)
@@ -62,7 +69,9 @@ def stream_frames(
     first = int(keyframes_before(timeline, timeline.shown[[index]])[0]) if index else 0
     with packets_from(path, timeline, first) as (stream, packets):
         set_threads(stream, alone=True)
-        frames = decoded(path, timeline, stream, _skipping(timeline, stream, packets, rate))
+        frames = decoded(
+            path, timeline, stream, _skipping(timeline, stream, packets, 1 / rate / skip_above)
+        )
         aspect, on_screen = pixel_aspect(stream), None
         for next_s, frame in chain(_timed(timeline, frames), [(inf, None)]):
             while (tick_s := (tick + 0.5) / rate) < min(next_s, end_s) - _SLACK_S:
