@@ -54,7 +54,7 @@ def test_label_writes_text_as_text_and_its_labeller_can_be_reused(footage, tiny_
     assert rows[3][-2:] == ["the file is empty", "new/3.mp4"]
     page = (footage / "page.html").read_text()
     assert "<b>" not in page
-    assert page.index("<td>3.mp4") < page.index("Confident") < page.index("<td>0.mp4")
+    assert page.index(">3.mp4<") < page.index("Confident") < page.index(">0.mp4<")
 
     shutil.rmtree(footage / "examples")
     run(*common, "--labeller", "saved.labeller", cwd=footage)

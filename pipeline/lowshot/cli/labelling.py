@@ -9,7 +9,12 @@ import lowshot
 from lowshot.base.console import say
 from lowshot.cli.options import HeadOptions, parse_options
 
-Out = Annotated[Path, Option(help="The CSV file to write.")]
+Out = Annotated[
+    Path, Option(help="The CSV file to write, or .vtt for WebVTT, or .json for Label Studio.")
+]
+Cut = Annotated[
+    Path | None, Option(metavar="DIR", help="Also write each event as a clip, in class folders.")
+]
 Examples = Annotated[
     list[Path] | None,
     Option(
@@ -105,6 +110,7 @@ def find(
     scores: Annotated[
         Path | None, Option(help="Also write each class's score over time, as CSV.")
     ] = None,
+    cut: Cut = None,
     truth: Annotated[
         Path | None, Option(help="A list of the true events, to print precision and recall.")
     ] = None,

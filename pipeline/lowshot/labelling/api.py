@@ -14,9 +14,12 @@ from lowshot.extraction.archive import Archive, check_reads_recordings
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.scanning import Scan
 from lowshot.heads.lookup import Method
-from lowshot.labelling.arguments import checked, checked_outs, region_of
+from lowshot.labelling.arguments import checked, checked_cut, checked_outs, region_of
 from lowshot.labelling.clips import ClipLabeller, unfamiliar_notes
+from lowshot.labelling.cuts import write_cuts
+from lowshot.labelling.decisions import keeping_decisions
 from lowshot.labelling.events import Finder
+from lowshot.labelling.exports import export, is_export, moments_of
 from lowshot.labelling.finding import against_truth, find_in, read_truth, trust_notes
 from lowshot.labelling.labeller import Labeller
 from lowshot.labelling.results import (
@@ -131,7 +134,8 @@ def label(
     class, a CSV list, several of those, or a mapping from each class to its videos. `classes` are
     names, and `labeller` is one that was saved or returned before. `false_rejections` is the share
     of true clips that may be called "none". With `all_frames`, even a clear clip is encoded whole.
-    `out` is a CSV file, `html` a page and `save` a file for the labeller.
+    `out` is a CSV file, or by its suffix WebVTT or Label Studio's JSON. `html` is a page, and
+    `save` a file for the labeller.
     """
     outs = checked_outs([videos, examples, labeller, descriptions], out=out, html=html, save=save)
     rejections, skipped = (
@@ -157,17 +161,20 @@ def label(
         label_clips = ClipLabeller(taught, weights, rejections, all_frames=all_frames)
         notes = _told(wording_notes(taught) + label_clips.judge.notes())
         rows = label_clips(clips, skipped)
+        rows = keeping_decisions(rows, outs["out"]) if out else rows
         result = Result(
             rows, label_clips.judge.trust, notes + _told(unfamiliar_notes(rows)), taught
         )
         if html:
             from lowshot.labelling.page import write_clips_page
 
-            write_clips_page(outs["html"], sources.title, result, clips, HERE)
+            write_clips_page(outs["html"], sources, result)
         rows = [replace(row, path=sources.lasting(row.path)) for row in rows]
     if save:
         taught.save(outs["save"])
-    if out:
+    if out and is_export(outs["out"]):
+        export(outs["out"], moments_of(rows))
+    elif out:
         record = Record("label", keep_labeller(taught, outs["out"]), rejections)
         write_rows(outs["out"], LabelledClip, rows)
         save_record(outs["out"], record)
@@ -195,6 +202,7 @@ def find(
     html: Where | None = None,
     save: Where | None = None,
     scores: Where | None = None,
+    cut: Where | None = None,
     truth: Where | None = None,
     method: Method | None = None,
     options: Mapping[str, Any] | None = None,
@@ -216,10 +224,11 @@ def find(
     frames a second, and by default suits the examples' length. `region` is the left, top, right
     and bottom of the part to look at, from 0 to 1. With `all_frames`, frames in which nothing has
     changed are encoded too. `truth` lists the true events, for the result's `accuracy`. `scores`
-    is a CSV file for each class's score over time.
+    is a CSV file for each class's score over time, and `cut` a folder for the events as clips.
     """
     inputs: list[object] = [video, examples, labeller, descriptions, truth]
     outs = checked_outs(inputs, out=out, html=html, save=save, scores=scores)
+    cut_folder = checked_cut(inputs, cut)
     rejections, engine = (
         _rejections(false_rejections, recall),
         parse(Literal["local", "ray"], engine, "engine"),
@@ -260,11 +269,15 @@ def find(
             (None, []) if known is None else against_truth(result, known, found.recordings)
         )
         notes += found.notes + _told(result.notes + measured)
-        result = replace(result, notes=notes, accuracy=accuracy)
+        videos = [part.recording for part in result.scores]
+        rows = keeping_decisions(result.rows, outs["out"], videos) if out else result.rows
+        result = replace(result, rows=rows, notes=notes, accuracy=accuracy)
+        if cut_folder:
+            write_cuts(cut_folder, moments_of(rows), videos)
         if html:
             from lowshot.labelling.page import write_events_page
 
-            write_events_page(outs["html"], sources.title, result)
+            write_events_page(outs["html"], sources, result)
         result = replace(
             result,
             rows=[replace(row, recording=sources.lasting(row.recording)) for row in result.rows],
@@ -274,7 +287,9 @@ def find(
         taught.save(outs["save"])
     if scores:
         write_scores(outs["scores"], taught.classes, result.scores)
-    if out:
+    if out and is_export(outs["out"]):
+        export(outs["out"], moments_of(result.rows), [part.recording for part in result.scores])
+    elif out:
         searched = [path_from(outs["out"], part.recording) for part in result.scores]
         record = Record("find", keep_labeller(taught, outs["out"]), rejections, scan, searched)
         write_rows(outs["out"], Event, result.rows)

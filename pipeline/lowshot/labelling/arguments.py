@@ -8,14 +8,14 @@ from typing import Annotated, Any
 from pydantic import Field, StrictBool, StrictStr
 
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import check_out
+from lowshot.base.files import can_write, check_out
 from lowshot.base.schema import Positive, Share, parse
 from lowshot.extraction.scanning import Region
 from lowshot.labelling.sources import as_path, described
 
 # What each output may end in. The first is usual, and a name without a suffix gets its format.
 SUFFIXES = {
-    "out": (".csv", ".txt"),
+    "out": (".csv", ".txt", ".vtt", ".json"),
     "scores": (".csv", ".txt"),
     "html": (".html", ".htm"),
     "save": (".labeller", ".safetensors"),
@@ -64,6 +64,19 @@ def checked_outs(inputs: list[object], **outs: object) -> dict[str, Path]:
         check_out(path, tuple(suffix for suffix in suffixes if suffix != ".txt"))
         taken.add(path.resolve())
     return paths
+
+
+def checked_cut(inputs: list[object], cut: object) -> Path | None:
+    if cut is None:
+        return None
+    if (folder := as_path(cut, "cut")).is_file() or not can_write(folder / "clip"):
+        raise LowshotError(f"--cut names {folder}, which is no folder that can be written to.")
+    if inside := [path for path in _paths_in(inputs) if folder.resolve().is_relative_to(path)]:
+        raise LowshotError(
+            f"--cut names a folder in {inside[0]}, so the next run would read the clips as its "
+            "input. Choose a folder outside it."
+        )
+    return folder
 
 
 def region_of(given: object) -> Region | None:

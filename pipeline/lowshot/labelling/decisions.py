@@ -1,0 +1,102 @@
+"""What a person has decided about a result's rows. It is a list that `--examples` takes."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lowshot.base.console import say
+from lowshot.base.sheets import write_sheet
+from lowshot.datasets.listing import read_list
+from lowshot.labelling.clips import CHECKED
+from lowshot.labelling.finding import with_checked
+from lowshot.labelling.labeller import NONE
+from lowshot.labelling.results import Event, LabelledClip, Row, path_from
+
+COLUMNS = ("path", "label", "start_s", "end_s")
+Place = tuple[str, float | None, float | None]  # a video's real path, and a span of it
+
+
+@dataclass(frozen=True)
+class Decision:
+    place: Place
+    label: str  # "none" for a rejected row
+
+
+def real_path(video: str | Path) -> str:
+    """One spelling for each file. A link keeps its own name, as in `results.path_from`."""
+    folder, name = os.path.split(video)
+    return Path(os.path.realpath(folder), name).as_posix()
+
+
+def place_at(video: str | Path, start_s: float | None, end_s: float | None) -> Place:
+    return real_path(video), start_s or None, end_s
+
+
+def place_of(row: LabelledClip | Event) -> Place:
+    return place_at(row.recording if isinstance(row, Event) else row.path, row.start_s, row.end_s)
+
+
+def decisions_path(result: Path) -> Path:
+    return result.with_name(f"{result.stem}.checked.csv")
+
+
+def read_decisions(path: Path) -> list[Decision]:
+    return [
+        Decision(
+            place_at(path.parent / clip.path, clip.start_s, clip.end_s),
+            NONE if clip.label.casefold() == NONE else clip.label,
+        )
+        for clip in (read_list(path, labelled=True) if path.exists() else ())
+        if clip.label
+    ]
+
+
+def write_decisions(path: Path, decisions: Iterable[Decision]) -> None:
+    def cells(decision: Decision) -> list[object]:
+        video, start_s, end_s = decision.place
+        span = [start_s or 0, end_s or "end"] if start_s or end_s else ["", ""]
+        return [path_from(path, video), decision.label, *span]
+
+    write_sheet(path, COLUMNS, map(cells, decisions))
+
+
+def as_event(decision: Decision, recording: str) -> Event:
+    _, start_s, end_s = decision.place
+    return Event(decision.label, start_s or 0.0, end_s or 0.0, 1.0, False, "", recording, CHECKED)
+
+
+def with_decisions(
+    rows: Sequence[Row], decisions: Sequence[Decision], recordings: Iterable[str] = ()
+) -> list[Row]:
+    """A decided clip has its class. In `recordings`, decided spans replace the events in them."""
+    labels = {decision.place: decision.label for decision in decisions}
+    result: list = []
+    events = {recording: list[Event]() for recording in recordings}
+    for row in rows:
+        if isinstance(row, Event):
+            events.setdefault(row.recording, []).append(row)
+        elif label := labels.get(place_of(row)):
+            result.append(replace(row, label=label, confidence=1.0, review=False, note=CHECKED))
+        else:
+            result.append(row)
+    spans: dict[str, list[Decision]] = {}
+    for decision in decisions:
+        if decision.place[2]:
+            spans.setdefault(decision.place[0], []).append(decision)
+    for recording, found in events.items():
+        decided = [as_event(span, recording) for span in spans.get(real_path(recording), ())]
+        # Spans that were decided before the labeller was taught give way only to the same span.
+        taught = [e for e in found if e.note == CHECKED and place_of(e) not in labels]
+        result += with_checked([e for e in found if e.note != CHECKED], decided + taught)
+    return result
+
+
+def keeping_decisions(rows: Sequence[Row], out: Path, recordings: Iterable[str] = ()) -> list[Row]:
+    """A run that writes `out` again does not overrule what was decided in its review."""
+    if not (decisions := read_decisions(path := decisions_path(out))):
+        return list(rows)
+    kept = with_decisions(rows, decisions, recordings)
+    if [(place_of(r), r.label) for r in kept] != [(place_of(r), r.label) for r in rows]:
+        say(f"The decisions in {path} stand. To also learn from them, add --examples {path}.")
+    return kept
