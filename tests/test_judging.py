@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from lowshot.evaluation.classifier import Classifier
 from lowshot.labelling.judge import Judge
 from lowshot.labelling.labeller import Examples, Labeller
 from lowshot.labelling.trust import trust_of, wilson_interval
@@ -49,7 +50,7 @@ def test_classes_with_one_example_are_never_vouched_for():
     rng, labels = np.random.default_rng(0), np.r_[[0] * 5, 1:5]
     judge = judge_of(made_up(rng, labels, np.arange(9), 4))
     assert (judge.trust.balanced_accuracy, judge.trust.untested) == (None, tuple("bcde"))
-    assert judge.trust.interval == pytest.approx((100 * 0.5655 / 5, 100), abs=0.01)
+    assert judge.trust.interval == pytest.approx((100 * 0.4003 / 5, 100), abs=0.01)
     assert "100% (chance is 20%), because some classes cannot be tested" in judge.notes()[0]
     assert judge(made_up(rng, np.arange(40) % 5, np.arange(40), 4).footage).review.all()
 
@@ -66,7 +67,19 @@ def test_the_interval_is_wilsons_and_counts_sources():
     assert wilson_interval(0.8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
     label = np.arange(20) // 10
     trust = trust_of("ab", label, np.arange(20) // 2, np.eye(2)[label], 0.05)
-    assert trust.interval == pytest.approx((72.25, 100), abs=0.01)  # as for 10 of 10
+    assert trust.interval == pytest.approx((57.17, 100), abs=0.01)  # n / (n + 1.96²), n = 10 / 1.95
+
+
+def test_the_interval_covers_the_accuracy_on_new_clips():
+    def clips(rng, labels):
+        return 1 + 1.8 * np.eye(3, 8)[labels] + rng.normal(size=(len(labels), 8))
+
+    labels, new, covered = np.arange(60) % 3, np.arange(900) % 3, []
+    for rng in map(np.random.default_rng, range(150)):
+        fitted = Classifier("fusion-visual").fit(clips(rng, labels), labels)
+        low, high = trust_of("abc", labels, np.arange(60), fitted.left_out_proba_, 0).interval
+        covered.append(low <= 100 * fitted.score(clips(rng, new), new) <= high)
+    assert 0.92 <= np.mean(covered) <= 0.98
 
 
 def acted(rng, labels, scene):

@@ -43,7 +43,7 @@ def test_label_writes_text_as_text_and_its_labeller_can_be_reused(footage, tiny_
         cwd=footage,
     ).stderr
     assert "balanced accuracy on the 10 examples: 100% (chance is 50%)" in said
-    assert "interval is 72% to 100%" in said  # Wilson's, for 10 of 10
+    assert "interval is 57% to 100%" in said
     assert "About 5% of footage" in said
     header, *rows = csv.reader(
         (written := (footage / "labels.csv").read_text("utf-8-sig")).splitlines()

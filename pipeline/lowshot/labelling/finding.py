@@ -18,7 +18,7 @@ from lowshot.labelling.events import Finder, doubt_cost
 from lowshot.labelling.labeller import NONE, Labeller
 from lowshot.labelling.remembering import RememberedWindows
 from lowshot.labelling.results import Event, Result, Scores
-from lowshot.labelling.trust import wilson_interval
+from lowshot.labelling.trust import left_out_interval
 from lowshot.labelling.truth import OVERLAP, Accuracy, Span, accuracy_notes, compare, overlap
 from lowshot.labelling.windows import Track
 
@@ -33,7 +33,9 @@ def trust_notes(finder: Finder) -> list[str]:
         right = judge.left_out[tested].argmax(1) == examples.label[tested]
         fits = judge.gate.left_out_fit - doubt_cost(judge.left_out[tested])
         found = int((right & (fits >= judge.limit)).sum())
-        low, high = wilson_interval(found / len(tested), len(tested))
+        low, high = left_out_interval(
+            found / len(tested), len(tested), len(set(examples.label[tested]))
+        )
         notes.append(
             f"Each judged without the examples from its source, {found} of the {len(tested)} "
             f"example events would be found with the right class. So expect to find {low:.0%} to "

@@ -27,7 +27,16 @@ class Trust:
 def wilson_interval(share: float, trials: float) -> tuple[float, float]:
     centre, scale = share + _Z**2 / (2 * trials), 1 + _Z**2 / trials
     half = _Z * np.sqrt(share * (1 - share) / trials + _Z**2 / (4 * trials**2))
-    return max(float((centre - half) / scale), 0.0), min(float((centre + half) / scale), 1.0)
+    low, high = (np.array([centre - half, centre + half]) / scale).round(12).clip(0, 1).tolist()
+    return low, high
+
+
+def left_out_interval(share: float, trials: float, classes: int) -> tuple[float, float]:
+    """Left-out examples judge each other, so they count as fewer trials than they are.
+
+    The factor was chosen in simulations with 5, 20 and 200 examples a class.
+    """
+    return wilson_interval(share, trials / (1.25 + 3.5 * classes / trials))
 
 
 def testable_groups(label: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -60,14 +69,14 @@ def trust_of(
     # Clips of one source succeed or fail together, and each class weighs the same.
     pairs, sizes = np.unique(np.c_[label, split][tested], axis=0, return_counts=True)
     trials = known.sum() ** 2 / np.square(sizes / asked[pairs[:, 0]]).sum()
-    low, high = wilson_interval(accuracy, trials)
+    low, high = left_out_interval(accuracy, trials, int(known.sum()))
     share = float(known.mean())  # An untested class may be always wrong, or always right.
     return Trust(
         len(label),
         100 * chance,
         None if untested else 100 * accuracy,
         rejections,
-        low <= chance,
+        wilson_interval(accuracy, trials)[0] <= chance,
         optimistic,
         (100 * share * low, 100 * (share * high + 1 - share)),
         untested,
