@@ -16,7 +16,7 @@ from lowshot.labelling.finding import with_checked
 from lowshot.labelling.judge import Verdicts
 from lowshot.labelling.results import Event
 from lowshot.labelling.selection import Windows, against_background
-from lowshot.labelling.stretches import stretches_of
+from lowshot.labelling.stretches import Stretch, stretches_of
 from lowshot.labelling.truth import Span, compare
 from lowshot.labelling.windows import resampled
 from lowshot.video.changes import SIDE, ChangeDetector
@@ -262,6 +262,12 @@ def test_stretches_never_overlap_or_cross_a_cut(moving, cuts, margin):
     edges = [0, *(edge for stretch in found for edge in (stretch.first, stretch.stop)), len(moving)]
     assert edges == sorted(edges)
     assert not any(stretch.first < cut < stretch.stop for stretch in found for cut in cuts)
+
+
+def test_a_ticking_clock_is_no_movement():
+    changes = np.zeros((120, 3))
+    changes[:, STATE], changes[::6, CHANGED], changes[60:70, CHANGED] = NEW, 0.001, 0.01
+    assert list(stretches_of(changes, np.zeros(0, int), 6, 1, (0, 0))) == [Stretch(59, 73)]
 
 
 def test_rows_are_averaged_and_events_match_once():

@@ -123,7 +123,14 @@ class Archive:
         new_s = sum(_seconds(r, self.lacking(r)) for r in found.values())
         count = f"{len(found)} recording{'s' * (len(found) != 1)}, {duration(total_s)} long"
         if found:
-            say(f"{count}: " + (f"{duration(new_s)} to encode." if new_s else "all in the cache."))
+            say(
+                f"{count}: "
+                + (
+                    f"{duration(new_s)} to encode, at {self.scan.rate:g} frames a second."
+                    if new_s
+                    else "all in the cache."
+                )
+            )
         if not new_s:
             return
         if engine == "ray":

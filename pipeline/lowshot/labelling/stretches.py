@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import convolve1d, maximum_filter
 
 from lowshot.extraction.scanning import ABSENT, CHANGED, NEW, STATE, STEP
 
 SHORTEST_S = 0.3  # Less than this is a flicker.
+_LONE_S = 0.7  # A change with no other this near is no movement: a clock in the picture ticks.
 # A cut is a step between two pictures that is so large, and so many times those on either side.
 _CUTS = (0.3, 2.0), (0.1, 5.0)
 _CUT_CHANGED = 0.1  # the least share of the picture that it changes
@@ -64,6 +65,8 @@ def stretches_of(
     """
     moving = changes[:, CHANGED] > 0
     moving[cuts] = False
+    reach = np.ones(2 * max(int(_LONE_S * tick_rate), 1) + 1)
+    moving &= convolve1d(moving.astype(int), reach, mode="constant") > 1
     before, after = (round(margin_s * tick_rate) for margin_s in margins_s)
     for start, end in runs_of(changes[:, STATE] != ABSENT).tolist():
         inner = cuts[(cuts > start) & (cuts < end)].tolist()
