@@ -47,7 +47,8 @@ class Curve:
         for side in sides:
             if higher := int((side > height).argmax()):
                 base = max(base, side[:higher].min())
-        if height < base or height - base < _LEAST_DIP * (height - self.ground):
+        is_shoulder = height <= base or height - base < _LEAST_DIP * (height - self.ground)
+        if is_shoulder and height < self.scores.max():
             return None
         before, after = (int((side < (height + base) / 2).argmax()) or len(side) for side in sides)
         first, stop = (

@@ -46,7 +46,7 @@ class Query:
     window_s: float = _WINDOW_S
 
 
-def _of_sentence(text: str, weights: Weights) -> Query:
+def sentence_query(text: str, weights: Weights) -> Query:
     if not any(map(str.isalnum, sentence := " ".join(text.split()))):
         raise LowshotError('--text has no words. Write a sentence, as in "a person falls".')
     check_has_text(weights)
@@ -54,7 +54,7 @@ def _of_sentence(text: str, weights: Weights) -> Query:
     return Query(sentence, unit(texts[sentence].vectors[0]))
 
 
-def _of_clips(clips: Sequence[Clip], weights: Weights, recipe: dict) -> Query:
+def clips_query(clips: Sequence[Clip], weights: Weights, recipe: dict) -> Query:
     reader = FeatureReader(weights, recipe, flow=False)
     _, footage, times_s = reader.whole(clips, "Example")
     if lost := [clip for clip in clips if clip.key in reader.skipped]:
@@ -137,9 +137,9 @@ def search(
         check_reads_recordings(weights := resolve(params.model, "visual"))
         recipe = visual_recipe(weights, params.frames, params.crop, params.precision)
         if like is None:
-            query = _of_sentence(text or "", weights)
+            query = sentence_query(text or "", weights)
         else:
-            query = _of_clips(sources.clips(like, "like"), weights, recipe)
+            query = clips_query(sources.clips(like, "like"), weights, recipe)
         curves = list[Curve]()
         for archive, clips in _by_archive(listed, (Archive(recipe, weights, s) for s in scans)):
             recordings = archive.open(clips, HERE, engine).recordings
