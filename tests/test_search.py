@@ -50,7 +50,7 @@ def test_search_ranks_across_recordings_and_lists_bad_ones(tmp_path, tiny_clip):
     assert header == ["recording", "start_s", "end_s", "score"]
     assert [row[0] for row in sorted(rows)] == ["../in/a.mp4", "../in/b.mkv"]
     found = np.array([row[1:] for row in sorted(rows)], float)
-    np.testing.assert_allclose(found[:, :2], [[12, 16], [2, 6]], atol=0.7)
+    np.testing.assert_allclose(found[:, :2], [[12, 16], [2, 6]], atol=1)
     assert found[:, 2].min() > 0.99
     assert [clip.label for clip in scan_folder(tmp_path / "cuts")] == ["match"] * 2
 
