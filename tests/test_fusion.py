@@ -122,7 +122,7 @@ def test_copies_in_one_source_group_do_not_vouch_for_each_other():
 def test_flow_decides_where_appearance_says_nothing(directions):
     labels = np.arange(2).repeat(15)
     streams = {"frames": clips(0 * labels), "flow": flow(np.array(directions)[labels])}
-    assert accuracy(streams, labels) > 85
+    assert accuracy(streams, labels) > 90
     assert accuracy(streams, labels, options={"flow": 0}) < 70
     assert accuracy(streams, labels, options={"motion": 0}) < 70
 
@@ -280,3 +280,11 @@ def test_a_huge_factor_on_many_copies_of_a_clip_still_gives_answers():
     frames = clips([0, 1], frames=1)[labels]
     model = lowshot.Classifier(options={"appearance": 1e7}).fit(frames, labels)
     assert (model.predict(frames) == labels).all()
+
+
+def test_pose_is_a_stream_like_any_other():
+    rng, labels = np.random.default_rng(0), np.arange(2).repeat(10)
+    joints = rng.uniform(100, 300, (25, 2)) + rng.normal(0, 2, (20, 8, 25, 2))
+    joints[labels == 1, :, 4, 1] += 80 * np.sin(np.arange(8))  # One class waves a hand.
+    pose = np.concatenate([joints, np.ones((20, 8, 25, 1))], -1).reshape(20, 8, 75)
+    assert accuracy({"frames": clips(0 * labels), "pose": pose}, labels) > 90

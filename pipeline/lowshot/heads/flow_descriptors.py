@@ -50,7 +50,7 @@ def _histograms(fields: np.ndarray) -> np.ndarray:
     )
     clips, frames = activity.shape[:2]
     channels = []
-    for vectors in (fields, *(np.stack(np.gradient(part, axis=(3, 2))) for part in fields)):
+    for vectors in (fields, *(np.array(np.gradient(part, axis=(3, 2))) for part in fields)):
         size = np.sqrt(np.square(vectors).sum(0)) + 1e-9
         votes = np.maximum(np.tensordot(_DIRECTIONS, vectors / size, (0, 0)), 0.01)
         for _ in range(3):  # The cosine to the power 8

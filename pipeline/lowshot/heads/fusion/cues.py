@@ -14,6 +14,7 @@ from lowshot.pose.body25 import as_tracks
 from lowshot.pose.descriptors import Descriptor, frame_features
 
 _FLOW_SHARPNESS, _POSE_SHARPNESS = 4.0, 10.0
+_MEAN_ALONE = 1.1  # the weight of the mean frame where it is the only cue of appearance
 
 Lookup = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(episodes, m) and (episodes, n) indices -> a new (episodes, m, n) array"""
@@ -111,8 +112,8 @@ def cues_of(inputs: Inputs) -> list[Cue]:
         aligned = inputs.class_text is not None and stream is inputs.aligned
         for name in names:
             weight = KINDS[name].weight
-            if name == "mean" and "actions" not in names:
-                weight += KINDS["actions"].weight
+            if name == "mean" and "actions" not in names and stream.kind != "pose":
+                weight = _MEAN_ALONE
             pairs = ClipPairs(stream.values[name], KINDS[name].compare)
             cues.append(Cue(name, pairs, present, weight * stream.weight**2, aligned))
     return cues

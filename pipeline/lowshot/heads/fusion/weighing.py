@@ -13,6 +13,7 @@ from lowshot.heads.similarity import softmax
 
 # In each round, the candidates keep the weights, or raise one of them by this factor.
 _ROUNDS, _RAISE, _RAISE_PRIOR = 2, 4.0, 0.05
+_LIGHT, _RAISE_IF_LIGHT = 0.02, 16.0  # A lighter cue would make no difference at the usual factor.
 # Left-out examples are predicted from each other, so they count less than independent ones.
 _EVIDENCE_POWER = 0.5
 _SCALE_SPREAD = 0.35  # the prior's standard deviation of the logarithm
@@ -66,8 +67,9 @@ def cue_weights(regression: Regression, kernels: np.ndarray, prior: np.ndarray) 
         return np.logaddexp.reduce(found.reshape(len(found), -1), 1)
 
     for _ in range(_ROUNDS):
-        found = np.stack([evidence(weights * _RAISE**powers) for powers in raised], 1)
-        weights *= _RAISE ** (softmax(found + log_prior) @ raised)
+        factors = np.where(weights < _LIGHT, _RAISE_IF_LIGHT, _RAISE).astype(np.float32)
+        found = np.stack([evidence(weights * factors**powers) for powers in raised], 1)
+        weights *= factors ** (softmax(found + log_prior) @ raised)
     return weights
 
 
