@@ -44,6 +44,8 @@ def run(data: RealData) -> None:
     for case in CASES:
         draws = [[_draw(labels, groups, k, case, seed) for seed in range(DRAWS)] for k in (1, 5)]
         found = np.array([[[accuracy(m, *d) for d in shot] for shot in draws] for m in METHODS])
-        for part, title in enumerate([case, "The other half of its classes"][: 1 + (not rows)]):
+        for part, title in enumerate(
+            [case, "The same, on the classes not tuned on"][: 1 + (not rows)]
+        ):
             rows.append([title, *(f"{a:.1f} / {b:.1f}" for a, b in found[..., part].mean(2))])
     print_table(["Unlabelled clips", *(f"`{method}`" for method in METHODS)], rows)
