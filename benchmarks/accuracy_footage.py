@@ -107,9 +107,8 @@ def stepwise(labeller: Labeller, footage: Footage) -> tuple[Verdicts, np.ndarray
     steps = [
         labels.judge_of(n)(Footage(footage.frames[:, STEPS[n]], footage.flow)) for n in labels.steps
     ]
-    stops = np.c_[
-        np.array([settled(step) for step in steps]).T[:, :-1], np.ones(len(footage))
-    ].argmax(1)
+    done = [settled(step, n) for step, n in zip(steps[:-1], labels.steps, strict=False)]
+    stops = np.argmax([*done, np.ones(len(footage), bool)], 0)
     chosen = np.array([[step.label, step.review] for step in steps])[
         stops, :, np.arange(len(footage))
     ]
@@ -135,8 +134,8 @@ def label(data: RealData, trials: int = 42) -> None:
                     (answer < 0)[known],
                     right[~known],
                     (whole.label == truth)[~known],
-                    flagged,
-                    right[flagged == 0],
+                    flagged[known],
+                    flagged[~known],
                     frames[known] / 100,
                 ]
                 found.append([share.mean() if len(share) else np.nan for share in shares])
@@ -148,8 +147,8 @@ def label(data: RealData, trials: int = 42) -> None:
         "Wrongly `none`",
         "Other classes `none`",
         "With all frames",
-        "Flagged",
-        "Right if not flagged",
+        "Flagged, taught",
+        "Flagged, other",
         "Frames a clip",
     ]
     print_table(header, rows)

@@ -162,7 +162,7 @@ def test_an_event_at_another_camera_is_listed_if_it_stands_out():
     def events(strangeness):
         verdicts = Verdicts(*[np.zeros(count, int)] * 6, margin, strangeness, np.zeros(count))
         windows = Windows(np.tile([0, 200], (count, 1)), first, first + 4, margin, verdicts)
-        return np.flatnonzero(against_background(windows, -2) >= 0).tolist()
+        return np.flatnonzero(against_background(windows, -2, one_scene=True) >= 0).tolist()
 
     assert (events(strangeness), events(0 * strangeness)) == ([40], [])
 

@@ -18,6 +18,7 @@ from lowshot.extraction.loop import checked_row
 from lowshot.extraction.recording import Recording, decoded_apart
 from lowshot.extraction.scanning import BLOCK_S, CHANGED, Scan, ScannedBlock, scan_blocks
 from lowshot.store.feature_file import Row
+from lowshot.video.pictures import Shape
 from lowshot.video.timeline import Timeline, UnusableVideoError
 
 _MAX_SCANNERS = 16  # Each may hold 80 MB of pictures.
@@ -72,7 +73,8 @@ class BlockEncoder:
         return kept_runtime(self.weights, self.precision)
 
     def _scan(self, size: int, job: Job) -> tuple[Job, dict[int, ScannedBlock] | str]:
-        path, shape = job.recording.path, "center" if self.crop == "center" else "square"
+        path = job.recording.path
+        shape: Shape = "center" if self.crop == "center" else "square"
         call = partial(scan_blocks, path, job.timeline, self.scan, job.blocks, size, shape)
         try:
             return job, decoded_apart(path, call)

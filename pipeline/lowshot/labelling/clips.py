@@ -18,17 +18,19 @@ from lowshot.labelling.results import LabelledClip
 
 UNFAMILIAR = "unlike every example"
 CHECKED = "one of the examples"
-# A verdict from fewer frames stands if its class has this share among the classes, and the clip is
-# so many standard deviations from the threshold for none.
-_SETTLED_SHARE, _SETTLED_MARGIN = 0.85, 0.7
+# A verdict from fewer frames stands if its class has this share among the classes and its margin
+# is above the second number for so many frames; or if the margin is below the first.
+_SETTLED_SHARE = 0.9
+_DOUBTFUL_MARGINS = {2: (-1.6, 1.2), 4: (-1.0, 0.8), 8: (-0.5, 0.5)}
 _MANY_EXAMPLES = 1000  # Each step is fitted on them all, so with more there are fewer steps.
 _AT_ONCE = 2048  # clips at most, unless the method is transductive
 
 
-def settled(verdicts: Verdicts) -> np.ndarray:
-    named = (verdicts.among_classes.max(1) >= _SETTLED_SHARE) & (verdicts.margin > _SETTLED_MARGIN)
-    is_none = (verdicts.margin < -_SETTLED_MARGIN) | (verdicts.among_classes.sum(1) < 0.05)
-    return (named | is_none) & ~verdicts.untested
+def settled(verdicts: Verdicts, frames: int) -> np.ndarray:
+    low, high = _DOUBTFUL_MARGINS[frames]
+    named = (verdicts.among_classes.max(1) >= _SETTLED_SHARE) & (verdicts.margin > high)
+    taught_none = verdicts.among_classes.sum(1) < (1 - _SETTLED_SHARE) / 2
+    return (named | taught_none | (verdicts.margin < low)) & ~verdicts.untested
 
 
 class ClipLabeller:
@@ -81,14 +83,15 @@ class ClipLabeller:
         for frames in self.steps:
             if todo:
                 verdicts = self.judge_of(frames)(self._reader.footage(batch, todo, frames))
-                done = settled(verdicts) | (frames == self.steps[-1])
+                is_last = frames == self.steps[-1]
+                done = np.ones(len(todo), bool) if is_last else settled(verdicts, frames)
                 finished = [clip for clip, is_done in zip(todo, done, strict=True) if is_done]
                 yield from zip(finished, self._rows(finished, verdicts[done]), strict=True)
                 todo = [clip for clip, is_done in zip(todo, done, strict=True) if not is_done]
 
     def _checked(self) -> dict[object, LabelledClip]:
         """A clip that is an example keeps the class that a person gave it."""
-        labeller, rows = self.labeller, {}
+        labeller, rows = self.labeller, dict[object, LabelledClip]()
         for number, key in enumerate(labeller.example_keys):
             assert labeller.examples
             name = labeller.classes[label := labeller.examples.label[number]]

@@ -35,7 +35,9 @@ class Finder:
     ) -> None:
         self.labeller, self.shapes, examples = labeller, shapes, labeller.examples
         self.frames = min(max(round(shapes.usual_s * rate), 2), labeller.recipe["frames"])
-        windows = examples and examples_as_windows(examples.footage, shapes.spans, self.frames)
+        windows = (
+            examples_as_windows(examples.footage, shapes.spans, self.frames) if examples else None
+        )
         self.judge = Judge(labeller, false_rejections, windows)
         self._one_scene = bool(self.judge.gate and self.judge.gate.one_scene)
 
@@ -73,9 +75,7 @@ class Finder:
         costs = np.where(windows.whole, _SHORT_COST * halvings, SLIDING_COST)
         costs += doubt_cost(verdicts.among_classes)
         windows = replace(windows, margin=verdicts.margin - costs)
-        margin = (
-            against_background(windows, self.judge.limit) if self._one_scene else windows.margin
-        )
+        margin = against_background(windows, self.judge.limit, one_scene=self._one_scene)
         possible = shapes.suit(length_s, windows.whole, best) & (
             (table[:, 4] > 0) | shapes.still[best]
         )

@@ -23,7 +23,7 @@ _TEXT_SCALE = 50.0
 _BACKGROUND_RANK = 3
 _MOSTLY_UNTESTED = 0.2  # From this share of the classes on, nothing is vouched for.
 _UNFAMILIAR_AT_MOST = 0.75  # confidence
-# A strange scene is no evidence that nothing happened, so `none` is flagged for less of it.
+# Examples of one scene say least about others, so there `none` is flagged for less strangeness.
 _STRANGE_FOR_NONE = 0.5
 _OTHER_SCENE = 0.5  # True events fit so much worse when they are filmed elsewhere.
 
@@ -89,7 +89,7 @@ class Judge:
         if not (known := labeller.examples):
             return
         footage, groups = examples or known.footage, testable_groups(known.label, known.group)
-        text = labeller.class_text and dict(enumerate(labeller.class_text[:taught]))
+        text = dict(enumerate(labeller.class_text[:taught])) if labeller.class_text else None
         method = labeller.method or ("fusion" if text else "fusion-visual")
         head, self._space = (
             make_head(method, labeller.options, "--option"),
@@ -110,7 +110,7 @@ class Judge:
             groups,
             self.left_out,
             self._wanted[:taught],
-            one_scene=of_one_scene(known.frames),
+            one_scene=of_one_scene(labeller.wanted_frames),
         )
         self.limit = self.gate.limit(false_rejections)
         self._scene = footage.frames.mean((0, 1), np.float32)
@@ -169,7 +169,8 @@ class Judge:
         among_likeliest = np.argsort(-shares)[:, :2]
         shares *= self._wanted
         confidence = _with_none(shares, margin)[rows, label]
-        unsure = strangeness > np.where(label < 0, _STRANGE_FOR_NONE, 1)
+        one_scene = bool(self.gate and self.gate.one_scene)
+        unsure = strangeness > np.where((label < 0) & one_scene, _STRANGE_FOR_NONE, 1)
         confidence = np.minimum(confidence, np.where(unsure, _UNFAMILIAR_AT_MOST, 1))
         lone = np.isin(classes, self.trust.untested)
         untested = lone[among_likeliest].any(1) | (lone.any() & (label < 0)) | (label >= taught)

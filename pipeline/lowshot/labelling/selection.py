@@ -46,10 +46,10 @@ def _usual_and_deviation(margins: np.ndarray) -> tuple[float, float]:
     return usual, usual - low
 
 
-def against_background(windows: Windows, limit: float) -> np.ndarray:
-    """The margins for a fixed camera, where an event must stand out from what usually goes on."""
+def against_background(windows: Windows, limit: float, *, one_scene: bool) -> np.ndarray:
+    """The margins, given what usually goes on in the recording."""
     margin, known = windows.margin.copy(), np.isfinite(windows.margin)
-    if (sliding := known & ~windows.whole).sum() >= _BACKGROUND_WINDOWS:
+    if one_scene and (sliding := known & ~windows.whole).sum() >= _BACKGROUND_WINDOWS:
         usual, deviation = _usual_and_deviation(margin[sliding])
         # A window that fits nearly as well as the usual example is never background.
         at_most = max(-limit - 1, 0)

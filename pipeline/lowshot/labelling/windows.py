@@ -113,7 +113,7 @@ def event_shapes(labeller: Labeller) -> EventShapes:
         still & (classes != NONE),
         margins_s,
         spans,
-        bool(examples and of_one_scene(examples.frames)),
+        bool(examples and of_one_scene(labeller.wanted_frames)),
     )
 
 
