@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lowshot.evaluation.standalone import evaluate
     from lowshot.heads.streams import Stream
     from lowshot.labelling.api import find, label
+    from lowshot.labelling.search import search
     from lowshot.store.feature_file import load_features
     from lowshot.store.joined_file import load_streams
     from lowshot.video.sampling import sample_frames
@@ -36,6 +37,7 @@ __all__ = [
     "load_features",
     "load_streams",
     "sample_frames",
+    "search",
 ]
 
 # Imported on first use, so that a command or stage loads only what it needs.
@@ -52,6 +54,7 @@ _HOMES = {
     "load_features": "store.feature_file",
     "load_streams": "store.joined_file",
     "sample_frames": "video.sampling",
+    "search": "labelling.search",
 }
 
 

@@ -10,7 +10,7 @@ import lowshot
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
 from lowshot.base.program import clean_exit
-from lowshot.cli import cache, compare, heads, labelling
+from lowshot.cli import cache, compare, heads, labelling, review
 
 app = typer.Typer(
     help="Classify videos from a few examples, or from class names alone.",
@@ -154,6 +154,8 @@ app.command()(heads.episodes)
 app.command()(compare.compare)
 app.command()(labelling.label)
 app.command()(labelling.find)
+app.command()(review.search)
+app.command()(review.review)
 app.add_typer(cache.app, name="cache")
 
 
