@@ -31,6 +31,7 @@ def small_workspace(home):
     space = Workspace(home / "work", home / "cache")
     space.replace(
         features={"tiny": {"model": "pixels", "frames": 2}},
+        joined={},
         text={"none": {}},
         experiments={"fusion": {"method": "fusion-visual", "features": "tiny", "text": "none"}},
         classifiers={},
