@@ -159,6 +159,15 @@ def test_the_static_page_links_to_each_moment_and_fits_any_width(events, page):
         assert max(a.bounding_box()["height"] for a in page.locator("article a").all()) < 30
 
 
+def test_find_exports_by_the_suffix_and_its_cuts_teach(events, examples, tiny_clip):
+    video, out, cut = (events.parent / name for name in ("in/a #1.avi", "a.VTT", "cuts"))
+    found = lowshot.find(video, examples=examples, encoder=tiny_clip, out=out, cut=cut)
+    assert out.read_text().count("\nfall\n") == len(found) == 2
+    taught = lowshot.label(cut, examples=cut, encoder=tiny_clip, out=out.with_suffix(".json"))
+    assert [row.label for row in taught] == ["fall"] * 2
+    assert out.with_suffix(".json").read_text().count('"choices": [') == 2
+
+
 class Client:
     """The page's requests, without a browser or a socket."""
 
@@ -192,9 +201,13 @@ def test_the_labeller_learns_a_new_class_and_forgets_it_on_undo(tmp_path, tiny_c
     assert "the file is empty" in client.decide(rows["empty"], "red").text
     client.decide(rows["twin"], "red")
     client.decide(rows["green0"], "=green")
-    client.learnt()
+    changes = client.learnt()["changes"]
     client.decide(rows["green1"], "=GREEN")
     state = client.learnt()
+    changes = [
+        (row["was"], row["label"]) for row in changes + state["changes"] if "3" in row["name"]
+    ]
+    assert changes[-1] in [("none", "=green"), ("red", "=green")]  # "red" may have been learnt.
     assert labels_in(state["todo"]) == {"green2": "=green", "green3": "=green", "empty": ""}
     assert [row[:2] for row in table(tmp_path / "labels.checked.csv")] == [
         [f"new/green/green{n}.mp4", "'=green"] for n in (0, 1)

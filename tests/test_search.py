@@ -84,6 +84,7 @@ def test_a_sentence_is_compared_with_the_frames_that_find_cached(
         ({"text": " ?"}, "has no words"),
         ({"text": "a", "top": 0}, "top: should be greater"),
         ({"like": "in/a.mp4"}, "--like: in/a.mp4: the file is empty"),
+        ({"text": "a"}, "a.mp4: the file is empty"),
         ({"text": "a", "out": "hits.xlsx"}, "cannot write a .xlsx"),
         ({"text": "a", "cut": "in/cuts"}, "would read the clips as its input"),
     ],

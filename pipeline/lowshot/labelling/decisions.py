@@ -2,23 +2,24 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lowshot.base.console import say
 from lowshot.base.sheets import write_sheet
 from lowshot.datasets.listing import read_list
 from lowshot.labelling.clips import CHECKED
+from lowshot.labelling.exports import video_of
 from lowshot.labelling.finding import with_checked
 from lowshot.labelling.labeller import NONE
 from lowshot.labelling.results import Event, LabelledClip, Row, path_from
 
 COLUMNS = ("path", "label", "start_s", "end_s")
-Place = tuple[str, float | None, float | None]  # a video's real path, and a span of it
+Place = tuple[str, float | None, float | None]  # a video's path, and a span of it
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     place: Place
     label: str  # "none" for a rejected row
 
@@ -29,12 +30,8 @@ def real_path(video: str | Path) -> str:
     return Path(os.path.realpath(folder), name).as_posix()
 
 
-def place_at(video: str | Path, start_s: float | None, end_s: float | None) -> Place:
-    return real_path(video), start_s or None, end_s
-
-
 def place_of(row: LabelledClip | Event) -> Place:
-    return place_at(row.recording if isinstance(row, Event) else row.path, row.start_s, row.end_s)
+    return video_of(row), row.start_s or None, row.end_s
 
 
 def decisions_path(result: Path) -> Path:
@@ -44,7 +41,7 @@ def decisions_path(result: Path) -> Path:
 def read_decisions(path: Path) -> list[Decision]:
     return [
         Decision(
-            place_at(path.parent / clip.path, clip.start_s, clip.end_s),
+            (real_path(path.parent / clip.path), clip.start_s, clip.end_s),
             NONE if clip.label.casefold() == NONE else clip.label,
         )
         for clip in (read_list(path, labelled=True) if path.exists() else ())
@@ -61,8 +58,8 @@ def write_decisions(path: Path, decisions: Iterable[Decision]) -> None:
     write_sheet(path, COLUMNS, map(cells, decisions))
 
 
-def as_event(decision: Decision, recording: str) -> Event:
-    _, start_s, end_s = decision.place
+def as_event(decision: Decision) -> Event:
+    recording, start_s, end_s = decision.place
     return Event(decision.label, start_s or 0.0, end_s or 0.0, 1.0, False, "", recording, CHECKED)
 
 
@@ -80,23 +77,29 @@ def with_decisions(
             result.append(replace(row, label=label, confidence=1.0, review=False, note=CHECKED))
         else:
             result.append(row)
-    spans: dict[str, list[Decision]] = {}
+    spans: dict[str, list[Event]] = {}
     for decision in decisions:
         if decision.place[2]:
-            spans.setdefault(decision.place[0], []).append(decision)
+            spans.setdefault(decision.place[0], []).append(as_event(decision))
     for recording, found in events.items():
-        decided = [as_event(span, recording) for span in spans.get(real_path(recording), ())]
+        decided = spans.get(recording, [])
         # Spans that were decided before the labeller was taught give way only to the same span.
         taught = [e for e in found if e.note == CHECKED and place_of(e) not in labels]
         result += with_checked([e for e in found if e.note != CHECKED], decided + taught)
     return result
 
 
-def keeping_decisions(rows: Sequence[Row], out: Path, recordings: Iterable[str] = ()) -> list[Row]:
+def keeping_decisions(rows: Sequence[Row], out: Path, recordings: Sequence[str] = ()) -> list[Row]:
     """A run that writes `out` again does not overrule what was decided in its review."""
     if not (decisions := read_decisions(path := decisions_path(out))):
         return list(rows)
-    kept = with_decisions(rows, decisions, recordings)
+    spelt = {real_path(video): video for video in {*map(video_of, rows), *recordings}}
+    listed = [
+        Decision((spelt[video], start_s, end_s), label)
+        for (video, start_s, end_s), label in decisions
+        if video in spelt
+    ]
+    kept = with_decisions(rows, listed, recordings)
     if [(place_of(r), r.label) for r in kept] != [(place_of(r), r.label) for r in rows]:
         say(f"The decisions in {path} stand. To also learn from them, add --examples {path}.")
     return kept

@@ -22,7 +22,7 @@ from lowshot.labelling.decisions import Decision, Place, place_of
 from lowshot.labelling.events import Finder
 from lowshot.labelling.finding import find_in
 from lowshot.labelling.labeller import NONE, Labeller
-from lowshot.labelling.results import Event, Record, path_from
+from lowshot.labelling.results import Event, LabelledClip, Record, path_from
 from lowshot.labelling.review.order import looks_of, most_useful_first
 from lowshot.labelling.review.reading import AnyRow, Listing
 from lowshot.labelling.sources import HERE
@@ -40,15 +40,14 @@ class Learner:
         self.listing, self.labeller, self._weights = listing, labeller, weights
         self._first, self._record = labeller, listing.record or Record("")
         self._taught: dict[Place, str] = {}
+        self._unusable: dict[Clip, LabelledClip] = {}
 
     def _clips(self, places: Sequence[Place]) -> list[Clip]:
-        return with_hashes(
-            [
-                Clip(span_id(path_from(self.listing.path, video), *span), video, "", *span)
-                for video, *span in places
-            ],
-            HERE,
-        )
+        def clip(video: str, start_s: float | None, end_s: float | None) -> Clip:
+            name = span_id(path_from(self.listing.path, video), start_s, end_s)
+            return Clip(name, video, "", start_s, end_s)
+
+        return with_hashes([clip(*place) for place in places], HERE)
 
     def _teach(self, decisions: Sequence[Decision]) -> None:
         labels = {decision.place: decision.label for decision in decisions}
@@ -83,14 +82,19 @@ class Learner:
     def _listed(self) -> list[Clip]:
         return self._clips([place_of(row) for row in self.listing.rows])
 
-    def _label(self, clips: Sequence[Clip]) -> list:
-        return ClipLabeller(self.labeller, self._weights, self._record.false_rejections)(clips)
+    def _label(self) -> list[LabelledClip]:
+        """Each listed row as a clip. An unusable one is tried and reported only once."""
+        label = ClipLabeller(self.labeller, self._weights, self._record.false_rejections)
+        usable = [clip for clip in self._listed if clip not in self._unusable]
+        rows = dict(zip(usable, label(usable), strict=True))
+        self._unusable |= {clip: row for clip, row in rows.items() if not row.label}
+        return [rows.get(clip) or self._unusable[clip] for clip in self._listed]
 
     @cached_property
     def _clip_looks(self) -> dict[Place, np.ndarray]:
         """From the fewest frames that `label` encodes of any clip."""
-        reader, looks = FeatureReader(self._weights, self.labeller.recipe, flow=False), {}
-        frames = min(reader.visual.steps)
+        reader = FeatureReader(self._weights, self.labeller.recipe, flow=False)
+        frames, looks = min(reader.visual.steps), dict[Place, np.ndarray]()
         with reader.opened(self._listed):
             for part in batched(self._listed, _CLIPS_AT_ONCE):
                 if (batch := reader.start(part, frames)).clips:
@@ -100,15 +104,19 @@ class Learner:
         return looks
 
     def _labels(self) -> list[AnyRow]:
-        pairs = zip(self._label(self._listed), self.listing.rows, strict=True)
-        rows = [replace(row, clip=listed.clip) for row, listed in pairs]
+        pairs = zip(self._label(), self.listing.rows, strict=True)
+        rows = [
+            replace(row, clip=listed.clip)
+            for row, listed in pairs
+            if isinstance(listed, LabelledClip)
+        ]
         return self._ordered(rows, self._clip_looks)
 
     def _hits(self) -> list[AnyRow]:
         """They keep their rank, but those that seem to be of no class go last."""
         if len(self.labeller.example_ids) < 2 or self.labeller.classes == [NONE]:
             return self.listing.rows
-        pairs = zip(self._label(self._listed), self.listing.rows, strict=True)
+        pairs = zip(self._label(), self.listing.rows, strict=True)
         rows = [
             replace(hit, label=r.label, confidence=r.confidence, nearest_example=r.nearest_example)
             for r, hit in pairs

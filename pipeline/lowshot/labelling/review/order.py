@@ -1,7 +1,8 @@
 """Which row to check next: one that is doubtful, and like many other doubtful ones.
 
-Let d_i be 1 less the gap between row i's two likeliest classes, s_ij the cosine of two rows'
-centred looks (at least 0), and c_j the largest s between row j and any example. Then
+Let d_i be 1 less the gap between row i's two likeliest answers, with or without none, whichever is
+closer. Let s_ij be the cosine of two rows' centred looks, and c_j the largest s between row j and
+any example, but at least 0. Then
 
     usefulness_i = d_i * sum over j of  d_j * max(s_ij - c_j, 0)
 """
@@ -18,13 +19,16 @@ def looks_of(frames: np.ndarray) -> np.ndarray:
     return unit(unit(frames.astype(np.float32)).mean(-2))
 
 
+def _gap(shares: np.ndarray) -> np.ndarray:
+    likeliest = np.sort(np.pad(shares, ((0, 0), (1, 0))), 1)
+    return likeliest[:, -1] - likeliest[:, -2]
+
+
 def doubt(shares: np.ndarray) -> np.ndarray:
-    """From (rows, classes + 1), with none last. Only a lone class is weighed against none."""
-    classes = shares[:, :-1]
-    if classes.any(0).sum() > 1:
-        shares = classes / classes.sum(1, keepdims=True).clip(1e-30)
-    likeliest = np.sort(shares, 1)[:, -2:]
-    return 1 - (likeliest[:, 1] - likeliest[:, 0])
+    """From (rows, classes + 1), with none last."""
+    total = shares[:, :-1].sum(1)
+    among_classes = np.where(total > 0, _gap(shares[:, :-1]) / total.clip(1e-30), 1)
+    return 1 - np.minimum(_gap(shares), among_classes)
 
 
 def most_useful_first(shares: np.ndarray, looks: np.ndarray, examples: np.ndarray) -> np.ndarray:

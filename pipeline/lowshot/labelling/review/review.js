@@ -17,6 +17,7 @@ let loaded = null; // the part of its video that the player holds
 let saving = false;
 let unreachable = false;
 const skipped = new Set();
+const decided = []; // the rows as they were shown, for undo
 
 const idOf = (item) => item && `${item.video}@${item.start_s || 0}-${item.end_s}`;
 const rounded = (seconds) => Math.round(seconds * 100) / 100;
@@ -129,14 +130,15 @@ function nameOf(item) {
 
 function drawRow() {
   $("current").hidden = !row;
-  $("finished").hidden = Boolean(row);
+  $("finished").hidden = Boolean(row || state.todo.length);
   if (!row) return;
   const measure = kind === "hits" && !row.nearest_example ? "score" : "confidence";
   $("label").textContent = row.label || "no class";
   $("confidence").textContent = row.checked ? "checked" : `${measure} ${row.confidence.toFixed(2)}`;
   $("name").textContent = nameOf(row);
   const nearest = row.nearest_example && `nearest example: ${row.nearest_example}`;
-  $("details").textContent = [row.note, nearest].filter(Boolean).join("; ") || "\u00a0";
+  const now = state.todo.find((item) => idOf(item) === idOf(row) && item.label !== row.label);
+  $("details").textContent = [now && `after learning: ${now.label}`, row.note, nearest].filter(Boolean).join("; ") || "\u00a0";
   $("accept").disabled = !row.label;
   if (kind !== "clips") [$("start").value, $("end").value] = [span.start_s, span.end_s].map(clock);
 }
@@ -167,6 +169,7 @@ function take(answer) {
     button.dataset.key = CLASS_KEYS[number];
     return button;
   }));
+  drawRow();
   drawLists();
 }
 
@@ -185,17 +188,20 @@ async function save(path, body, then) {
 
 function decide(label) {
   if (!label) return;
+  const shown = row;
   const instead_of = { start_s: row.start_s, end_s: row.end_s };
   save("/decisions", { video: row.video, ...span, label, instead_of }, (answer) => {
+    decided.push(shown);
     take(answer);
-    show(upcoming());
+    show(row === shown ? upcoming() : row);
   });
 }
 
 function undo() {
   save("/undo", {}, (answer) => {
     take(answer.state);
-    show(answer.row || row);
+    const shown = decided.pop();
+    show(shown && (!answer.row || answer.row.video === shown.video) ? shown : answer.row || row);
   });
 }
 

@@ -19,13 +19,8 @@ from lowshot.labelling.labeller import Labeller
 from lowshot.labelling.review.learning import Learner
 from lowshot.labelling.review.reading import AnyRow, Listing, read_listing
 from lowshot.labelling.review.server import LOOPBACK, make_app
-from lowshot.labelling.review.session import Session
+from lowshot.labelling.review.session import NO_LABELLER, Session
 from lowshot.labelling.teaching import class_names, opened, weights_for
-
-_NO_LABELLER = (
-    "The labeller that made this file is not in the cache, so decisions are saved but nothing is "
-    "judged again. Give --labeller, or make the file again."
-)
 
 
 def _labeller_for(listing: Listing, saved: Path | None, method: str | None) -> Labeller | None:
@@ -54,8 +49,8 @@ def open_session(
     if (first := _labeller_for(listing, labeller, method)) is None:
         if save:
             raise LowshotError(f"there is no labeller to --save for {path}. Give --labeller.")
-        say(_NO_LABELLER)
-        return Session(listing, names, out, _NO_LABELLER)
+        say(NO_LABELLER)
+        return Session(listing, names, out, None)
     names = list(dict.fromkeys(names + first.classes))
     if listing.kind == "hits" and first.examples is None and first.class_text is None:
         # That of `search` has only the name of what was searched for.
@@ -69,9 +64,7 @@ def open_session(
             learner.labeller.save(save)
         return rows
 
-    session = Session(listing, names, out)
-    session.learn_from_now_on(learn)
-    return session
+    return Session(listing, names, out, learn)
 
 
 @contextmanager
@@ -101,5 +94,6 @@ def serve(session: Session, port: int) -> None:
     say(f"Each decision is saved to {saved}, and all rows to {session.out}. Ctrl-C stops. Open:")
     print(f"http://{LOOPBACK}:{server.effective_port}/?token={token}", flush=True)
     server.run()
+    session.write_out()
     if count := len(session.checklist.decisions):
         say(f"\n{count} decisions are in {saved}. To teach them, add --examples {saved}.")

@@ -27,6 +27,10 @@ from lowshot.labelling.review.learning import overlaps
 from lowshot.labelling.review.reading import AnyRow, Listing
 
 _SHOWN = 200  # rows of each list
+NO_LABELLER = (
+    "The labeller that made this file is not in the cache, so decisions are saved but nothing is "
+    "judged again. Give --labeller, or make the file again."
+)
 Learn = Callable[[Sequence[Decision]], list[AnyRow]]
 
 
@@ -50,26 +54,28 @@ def changes_between(before: Sequence[AnyRow], now: Sequence[AnyRow]) -> list[tup
 
 
 class Session:
-    """Any thread may call it. `out` gets all rows as they stand, after each change."""
+    """Any thread may call it. `out` gets all rows as they stand, after each round of learning."""
 
     def __init__(
-        self, listing: Listing, classes: Sequence[str], out: Path, notice: str = ""
+        self, listing: Listing, classes: Sequence[str], out: Path, learn: Learn | None
     ) -> None:
-        self.listing, self.out, self._classes, self._notice = listing, out, [*classes], notice
+        self.listing, self.out, self._classes, self._notice = listing, out, [*classes], ""
         self.checklist = Checklist(decisions_path(listing.path))
         self._numbers = {video: number for number, video in enumerate(listing.videos)}
         self._judged, self._changes = listing.rows, list[tuple[AnyRow, str]]()
         if listing.kind != "hits":
             self._judged = sorted(listing.rows, key=lambda row: (not row.label, row.confidence))
-        self._learnt: list[Decision] | None = None  # the decisions that `_judged` comes from
-        self._learns, self._version, self._changed = False, 0, threading.Condition()
+        self._taught = list[Decision]()  # the decisions that `_judged` comes from
+        self._answered: list[Decision] | None = None  # those of the last round, even if it failed
+        self._version, self._changed = 0, threading.Condition()
+        threading.Thread(target=self._keep_learning, args=(learn,), daemon=True).start()
 
     def _rows(self) -> list[AnyRow]:
         """The most useful first."""
-        decisions, judged = self.checklist.decisions, self._judged
+        decisions = self.checklist.decisions
         # The labeller may not yet know that a decision was taken back.
-        undone = {d.place for d in self._learnt or ()} - {d.place for d in decisions}
-        judged = [replace(row, note="") if place_of(row) in undone else row for row in judged]
+        undone = {d.place for d in self._taught} - {d.place for d in decisions}
+        judged: list = [replace(r, note="") if place_of(r) in undone else r for r in self._judged]
         recordings = () if self.listing.kind == "clips" else self.listing.videos
         ranks = {place_of(row): rank for rank, row in enumerate(judged)}
         rows = with_decisions(judged, decisions, recordings)
@@ -78,14 +84,11 @@ class Session:
     def _touch(self) -> None:
         self._version += 1
         self._changed.notify_all()
-        try:
-            self._write_out()
-        except OSError as error:  # A spreadsheet may hold it open. The decision itself is saved.
-            self._notice = f"{self.out} could not be written: {error.strerror}."
 
-    def _write_out(self) -> None:
-        rows: list = self._rows()
-        if not (self.checklist.decisions or self.checklist.path.exists()):
+    def write_out(self) -> None:
+        with self._changed:
+            rows: list = self._rows()
+        if not self.checklist.path.exists():
             return
         if self.listing.kind == "clips":
             numbers = {place_of(row): n for n, row in enumerate(self.listing.rows)}
@@ -105,8 +108,11 @@ class Session:
         if not (label := clean(label)):
             raise LowshotError("choose a class first.")
         with self._changed:
-            if self.listing.kind == "clips" and place not in map(place_of, self.listing.rows):
-                raise LowshotError(f"that clip is not in {self.listing.path}.")
+            if self.listing.kind == "clips":
+                if not (row := next((r for r in self._judged if place_of(r) == place), None)):
+                    raise LowshotError(f"that clip is not in {self.listing.path}.")
+                if row.note and not row.label:
+                    raise LowshotError(f"this clip cannot be an example: {row.note}.")
             spellings = {same_name(name): name for name in [*self._class_names(), NONE]}
             if label not in self._classes:
                 label = spellings.get(same_name(label), label)
@@ -119,29 +125,32 @@ class Session:
             if not (last := self.checklist.undo()):
                 return None
             self._touch()
-            span = as_event(last, last.place[0])
+            span = as_event(last)
             rows = _by_video(self._rows()).get(last.place[0], [])
             met = [row for row in rows if place_of(row) == last.place]
             met += [row for row in rows if overlaps(row, span)]
             return self._described(met[0]) if met else None
 
-    def learn_from_now_on(self, learn: Learn) -> None:
-        self._learns = True
-        threading.Thread(target=self._keep_learning, args=(learn,), daemon=True).start()
-
-    def _keep_learning(self, learn: Learn) -> None:
+    def _keep_learning(self, learn: Learn | None) -> None:
         """Decisions that are made during a round are all learnt in the next."""
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._learnt is not self.checklist.decisions)
-                decisions, rows, notice = self.checklist.decisions, self._judged, ""
+                self._changed.wait_for(lambda: self._answered is not self.checklist.decisions)
+                decisions, rows = self.checklist.decisions, self._judged
+            notice = "" if learn else NO_LABELLER
             try:
-                rows = learn(decisions)
+                rows = learn(decisions) if learn else rows
             except Exception as error:  # Whatever it is, the page must not go on waiting.
                 say(notice := f"The labeller could not learn: {first_line(error)}")
             with self._changed:
-                self._changes = changes_between(self._judged, rows)
-                self._judged, self._learnt, self._notice = rows, decisions, notice
+                self._changes, self._judged = changes_between(self._judged, rows), rows
+                self._taught = self._taught if notice else decisions
+            try:
+                self.write_out()
+            except OSError as error:  # A spreadsheet may hold it open. The decisions are saved.
+                notice = f"{self.out} could not be written: {error.strerror}."
+            with self._changed:
+                self._answered, self._notice = decisions, notice
                 self._touch()
 
     def _described(self, row: AnyRow) -> dict[str, Any]:
@@ -173,14 +182,14 @@ class Session:
                 if row := done.pop(decision.place, None):
                     done[decision.place] = row
                 elif self.listing.kind != "clips" and decision.place[0] in self._numbers:
-                    done[decision.place] = as_event(decision, decision.place[0])
+                    done[decision.place] = as_event(decision)
             places = set(map(place_of, todo))
             changes = [(row, was) for row, was in self._changes if place_of(row) in places]
             return {
                 "version": self._version,
                 "classes": self._class_names(),
-                "learning": self._learns and self._learnt is not decisions,
-                "learnt": len(self._learnt or ()),
+                "learning": self._answered is not decisions,
+                "learnt": len(self._taught),
                 "notice": self._notice,
                 "counts": {"todo": len(todo), "checked": len(done), "changes": len(changes)},
                 "todo": [self._described(row) for row in todo[:_SHOWN]],
