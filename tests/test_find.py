@@ -145,6 +145,16 @@ def test_events_of_half_a_second_stay_apart(tmp_path, tiny_clip):
     assert_events(found, [("fall", 1, 1.5), ("fall", 2.25, 2.75)], within_s=0.2)
 
 
+def test_a_class_in_which_nothing_moves_is_found_in_idle_footage(tiny_clip):
+    parts = {"lie": ("lie", 1.5), "none": 1.5}
+    examples = {
+        name: [np.stack(scene([part], n)) for n in range(3)] for name, part in parts.items()
+    }
+    video = np.stack(scene([3, ("lie", 4), 3], 1))
+    found = lowshot.find(video, examples=examples, fps=FPS, encoder=tiny_clip)
+    assert_events(found, [("lie", 3, 7)], within_s=0.8)
+
+
 def test_a_rerun_judges_only_new_recordings(tmp_path, labeller, monkeypatch):
     monkeypatch.setattr("lowshot.labelling.remembering._WORTH_KEEPING", 1)
     video = film(tmp_path / "a.mp4", [1, ("fall", 1.5), 1], 12)

@@ -34,6 +34,7 @@ class Finder:
         self, labeller: Labeller, shapes: EventShapes, false_rejections: float, rate: float
     ) -> None:
         self.labeller, self.shapes, examples = labeller, shapes, labeller.examples
+        self.rate = rate
         self.frames = min(max(round(shapes.usual_s * rate), 2), labeller.recipe["frames"])
         windows = (
             examples_as_windows(examples.footage, shapes.spans, self.frames) if examples else None

@@ -42,6 +42,11 @@ def trust_notes(finder: Finder) -> list[str]:
             f"{high:.0%} of events like them. Examples cannot tell how many false alarms there "
             "will be; --truth measures that."
         )
+    if examples and finder.rate * finder.shapes.usual_s < 2:
+        notes.append(
+            f"Warning: at {finder.rate:g} frames a second, an event as short as the examples has "
+            "too few frames to be recognised. Raise --rate, or leave it out."
+        )
     return notes + judge.warnings()
 
 

@@ -16,7 +16,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from lowshot.heads.similarity import unit
-from lowshot.labelling.matching import ASPECTS, Cues, aspects_in, similarities
+from lowshot.labelling.labeller import NONE, Labeller
+from lowshot.labelling.matching import ASPECTS, Cues, aspects_in, is_still, similarities
 
 _LEAD_WEIGHT = 1.7
 _SCENE_SHARE, _LONE_GAP = 0.6, 3.0  # The scene weighs more where it tells the classes apart.
@@ -33,11 +34,16 @@ _ALONE_MATCH, _ALONE_DEVIATION = 0.82, 0.05  # of the scene, where each class ha
 _ONE_SCENE = 2.5
 
 
-def of_one_scene(frames: np.ndarray) -> bool:
-    """Then their looks say where they were filmed, and little of what happens."""
-    means = unit(frames[:: -(-len(frames) // 256)].astype(np.float32)).mean(1)
+def of_one_scene(labeller: Labeller) -> bool:
+    """Then the examples' looks say where they were filmed, and little of what happens."""
+    if not (examples := labeller.examples):
+        return False
+    rows = np.flatnonzero((np.array(labeller.classes) != NONE)[examples.label])
+    if len(rows) < 2 or is_still((sample := examples.footage[rows[:: -(-len(rows) // 256)]]).flow):
+        return False
+    means = unit(sample.frames.astype(np.float32)).mean(1)
     within, count = 1 - np.square(means).sum(1).mean(), len(means)
-    between = 1 - ((unit(means) @ unit(means).T).sum() - count) / max(count * (count - 1), 1)
+    between = 1 - ((unit(means) @ unit(means).T).sum() - count) / (count * (count - 1))
     return bool(between < _ONE_SCENE * within)
 
 
@@ -80,8 +86,13 @@ class Gate:
         wanted: np.ndarray,
         *,
         one_scene: bool,
+        still: np.ndarray,
     ) -> None:
-        """`left_out` holds the classifier's probabilities. `wanted` is false for the class none."""
+        """`left_out` holds the classifier's probabilities. `wanted` is false for the class none,
+        and `still` true for a class in which nothing moves: what changes there is noise.
+        """
+        is_motion = np.isin(aspects_in(examples), ["change", "flow"])
+        self._counted = ~(still[:, None] & is_motion)  # (classes, aspects)
         self._examples, self._label, self._group = examples, label, group
         members = (np.flatnonzero(label == number) for number in range(len(wanted)))
         self._members = [rows[:: -(-len(rows) // _COMPARED)] for rows in members]
@@ -127,7 +138,7 @@ class Gate:
         apart[wrong] = self._matches(self._examples, rows[wrong], best[wrong], groups[wrong])
         apart[wrong] -= self._centres[best[wrong]]
         self._lead = _Spread.of(_lead(left_out, best), 1, 1)
-        fits = self._weighted(apart, _lead(left_out, best))
+        fits = self._weighted(apart * self._counted[best], _lead(left_out, best))
         self._fit = _Spread.of(fits, 1, 1)
         self.left_out_fit = self._fit.standard(fits)
 
@@ -173,6 +184,7 @@ class Gate:
     def fit(self, clips: Cues, shares: np.ndarray, best: np.ndarray) -> np.ndarray:
         """(clips,): how well each fits its class `best`, given the classifier's `shares`."""
         apart = self._matches(clips, np.arange(len(best)), best) - self._centres[best]
+        apart *= self._counted[best]
         return self._fit.standard(self._weighted(apart, _lead(shares, best)))
 
     def strangeness(self, clips: Cues) -> np.ndarray:

@@ -13,7 +13,7 @@ from lowshot.heads.lookup import make_head
 from lowshot.heads.similarity import softmax, unit
 from lowshot.labelling.gate import Gate, of_one_scene
 from lowshot.labelling.labeller import NONE, Footage, Labeller
-from lowshot.labelling.matching import describe, streams_of
+from lowshot.labelling.matching import describe, still_classes, streams_of
 from lowshot.labelling.trust import Trust, accuracy_note, testable_groups, trust_of, warnings_of
 
 SURE = 0.8  # A lower confidence is flagged for review.
@@ -110,7 +110,8 @@ class Judge:
             groups,
             self.left_out,
             self._wanted[:taught],
-            one_scene=of_one_scene(labeller.wanted_frames),
+            one_scene=of_one_scene(labeller),
+            still=still_classes(labeller)[:taught],
         )
         self.limit = self.gate.limit(false_rejections)
         self._scene = footage.frames.mean((0, 1), np.float32)

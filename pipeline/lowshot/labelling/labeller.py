@@ -76,15 +76,6 @@ class Labeller:
         """How many classes have examples."""
         return 0 if self.examples is None else int(self.examples.label.max()) + 1
 
-    @property
-    def wanted_frames(self) -> np.ndarray:
-        """Of the examples, without those of the class none if there are others."""
-        assert self.examples
-        wanted = (np.array(self.classes) != NONE)[self.examples.label]
-        return (
-            self.examples.frames[wanted] if 1 < wanted.sum() < len(wanted) else self.examples.frames
-        )
-
     def _stored_method(self) -> tuple[str | None, dict[str, Any]]:
         if self.method is None or isinstance(self.method, str):
             return self.method, self.options

@@ -6,7 +6,7 @@ import numpy as np
 
 from lowshot.heads.fusion.cues import KINDS, describe_cues
 from lowshot.heads.streams import Stream
-from lowshot.labelling.labeller import Footage
+from lowshot.labelling.labeller import NONE, Footage, Labeller
 
 Cues = dict[str, np.ndarray]
 
@@ -28,6 +28,7 @@ ASPECTS = {
     "flow": Aspect(("histograms", "vertical", "sideways"), 0.6, 0.08, 0.15),
 }
 _BLOCK = 256
+_NOISE_ENERGY, _STEADY = 10.0, 0.05  # The second is a correlation between successive rows.
 
 
 def streams_of(footage: Footage, text_space: str) -> dict[str, Stream]:
@@ -43,6 +44,34 @@ def describe(footage: Footage, text_space: str) -> Cues:
             for cue, values in describe_cues(block).items():
                 parts.setdefault(cue, []).append(values.astype(np.float32))
     return {cue: np.concatenate(values) for cue, values in parts.items()}
+
+
+def energy_of(flow: np.ndarray) -> np.ndarray:
+    """(..., rows, dim) -> (..., rows). The last value of a row is a constant."""
+    return np.square(flow[..., :-1], dtype=np.float32).sum(-1)
+
+
+def is_still(flow: np.ndarray | None) -> bool:
+    """Whether nothing moves in most of these clips. Without flow, something is taken to move.
+
+    Noise gives a little flow too, but unlike a small mover's, it does not go on in one direction.
+    """
+
+    def moves(rows: np.ndarray) -> bool:
+        values, energy = rows[:-1, :-1].astype(np.float32), energy_of(rows)
+        goes_on = (values[1:] * values[:-1]).sum() > _STEADY * energy.sum()
+        return bool(energy.max() > _NOISE_ENERGY or goes_on)
+
+    return flow is not None and 2 * sum(map(moves, flow)) < len(flow)
+
+
+def still_classes(labeller: Labeller) -> np.ndarray:
+    """(classes,): those such as "door open"."""
+    still, examples = np.zeros(len(labeller.classes), bool), labeller.examples
+    if examples and examples.flow is not None:
+        for number in range(labeller.taught):
+            still[number] = is_still(examples.flow[examples.label == number])
+    return still & (np.array(labeller.classes) != NONE)
 
 
 def aspects_in(cues: Cues) -> list[str]:

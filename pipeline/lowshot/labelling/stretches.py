@@ -10,6 +10,7 @@ from scipy.ndimage import convolve1d, maximum_filter
 from lowshot.extraction.scanning import ABSENT, CHANGED, NEW, STATE, STEP
 
 SHORTEST_S = 0.3  # Less than this is a flicker.
+_SUDDEN = 0.02  # of the picture
 _LONE_S = 0.7  # A change with no other this near is no movement: a clock in the picture ticks.
 # A cut is a step between two pictures that is so large, and so many times those on either side.
 _CUTS = (0.3, 2.0), (0.1, 5.0)
@@ -50,6 +51,14 @@ def _bursts(moving: np.ndarray, pause: float, shortest: float) -> list[list[int]
     ]
 
 
+def _idle(changes: np.ndarray, first: int, stop: int, shortest: float) -> Iterator[Stretch]:
+    """A large change that is too brief to be a movement, such as a light's, still parts them."""
+    sudden = first + np.flatnonzero(changes[first:stop, CHANGED] > _SUDDEN)
+    for start, end in pairwise([first, *sudden.tolist(), stop]):
+        if end - start >= shortest:
+            yield Stretch(start, end, moves=False)
+
+
 def stretches_of(
     changes: np.ndarray,
     cuts: np.ndarray,
@@ -79,8 +88,8 @@ def stretches_of(
                 bursts, pairwise([0, *between, stop - first]), strict=False
             ):
                 a, b = max(a - before, low), min(b + after, high)
-                if with_idle and a - done >= shortest:
-                    yield Stretch(first + done, first + a, moves=False)
+                if with_idle:
+                    yield from _idle(changes, first + done, first + a, shortest)
                 yield Stretch(first + a, first + (done := b))
-            if with_idle and stop - first - done >= shortest:
-                yield Stretch(first + done, stop, moves=False)
+            if with_idle:
+                yield from _idle(changes, first + done, stop, shortest)

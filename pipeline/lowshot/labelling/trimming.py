@@ -8,16 +8,12 @@ import numpy as np
 from lowshot.datasets.clips import Clip
 from lowshot.labelling.clip_reader import FeatureReader
 from lowshot.labelling.labeller import NONE
+from lowshot.labelling.matching import energy_of
 
 _ENERGY = 0.8  # the share of an example's squared flow that its action holds
 # A class is trimmed if its usual example is longer than this, and its action fills at most so much.
 _LONGER_THAN_S, _AT_MOST = 3.0, 0.45
 _QUIET = 0.08  # Its usual row must also have less than this share of the largest rows' energy.
-
-
-def energy_of(flow: np.ndarray) -> np.ndarray:
-    """(..., rows, dim) -> (..., rows). The last value of a row is a constant."""
-    return np.square(flow[..., :-1], dtype=np.float32).sum(-1)
 
 
 def _action(energy: np.ndarray) -> tuple[float, float]:

@@ -11,8 +11,9 @@ from lowshot.extraction.recording import Recording
 from lowshot.extraction.scanning import ABSENT, BLOCK_S, STATE
 from lowshot.labelling.gate import of_one_scene
 from lowshot.labelling.labeller import NONE, Footage, Labeller
+from lowshot.labelling.matching import energy_of, still_classes
 from lowshot.labelling.stretches import Stretch, cuts_in
-from lowshot.labelling.trimming import actions_in, energy_of
+from lowshot.labelling.trimming import actions_in
 from lowshot.video.sampling import frame_indices
 
 RATES = (1.5, 3.0, 6.0)  # frames a second
@@ -23,8 +24,7 @@ _SHORTEST_S, _LONGEST_S = 0.5, 12.0  # of a window
 _NAMED_S = 2.0  # the length of a class without examples
 _SCALE = 1.5  # between the lengths of windows
 _STEPS = 4  # for each length that a window slides
-_STILL = 0.002  # A row of flow is still below this share of its clip's largest energy,
-_NO_MOTION = 0.01  # and a clip below this energy.
+_STILL = 0.002  # A row of flow is still below this share of its clip's largest energy.
 
 
 def resampled(rows: np.ndarray, count: int) -> np.ndarray:
@@ -81,7 +81,7 @@ class EventShapes:
 
 def event_shapes(labeller: Labeller) -> EventShapes:
     classes, examples = np.array(labeller.classes), labeller.examples
-    usual_s, still = np.full(len(classes), _NAMED_S), np.zeros(len(classes), bool)
+    usual_s = np.full(len(classes), _NAMED_S)
     longest_s, margins_s, spans = usual_s.copy(), (0.0, 0.0), np.zeros((0, 2))
     if examples:
         names, spans = classes[examples.label], np.tile([0.0, 1.0], (len(examples.label), 1))
@@ -103,17 +103,14 @@ def event_shapes(labeller: Labeller) -> EventShapes:
                 np.median(length_s[rows]),
                 np.quantile(length_s[rows], 0.9),
             )
-            still[number] = (
-                examples.flow is not None and np.median(energy[rows].max(1)) < _NO_MOTION
-            )
     usual_s[classes == NONE] = longest_s[classes == NONE] = np.nan
     return EventShapes(
         usual_s,
         longest_s,
-        still & (classes != NONE),
+        still_classes(labeller),
         margins_s,
         spans,
-        bool(examples and of_one_scene(labeller.wanted_frames)),
+        of_one_scene(labeller),
     )
 
 
