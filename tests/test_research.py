@@ -130,8 +130,7 @@ def test_answers_to_other_episodes_are_refused(exported, tmp_path):
 
 
 def test_a_workspace_on_features_with_own_heads_a_rival_and_further_protocols(tmp_path):
-    there = save(tmp_path / "there.npz", made_up(8, first=10, seed=1))
-    import_foreign(there, read_foreign(there)[0], {}, other := tmp_path / "there.h5")
+    other = save(tmp_path / "there.npz", made_up(8, first=10, seed=1))
     path = tmp_path / "work"
     run("lowshot", "init", path, "--features", save(tmp_path / "here.npz", made_up()))
     for name, code in re.findall(r"^# (pipeline/\S+)\n(.*?)^```", EXTENDING, re.M | re.S):
@@ -151,7 +150,10 @@ def test_a_workspace_on_features_with_own_heads_a_rival_and_further_protocols(tm
             "soft": soft | {"options": {"steps": [0, 3]}},
             "trained": trained | {"test_on": str(other)},
         },
-        classifiers={"soft": soft, "general": trained | {"generalised": True}},
+        classifiers={
+            "soft": soft | {"test_on": str(other)},
+            "general": trained | {"generalised": True},
+        },
     )
     space.repro()
 
@@ -163,6 +165,7 @@ def test_a_workspace_on_features_with_own_heads_a_rival_and_further_protocols(tm
     assert results("soft.classes").about["transductive"]
     assert (soft.predictions(0, task) == soft.baseline(task)).all()
     assert len({setting["few_shot"] for setting in soft.about["validation"]}) == 2
+    assert results("soft.classes").about["other"]["shared"] == 2
     episodes, elsewhere = results("trained").other()
     tested = read_episodes(path / "artifacts/episodes.safetensors").pool.classes
     assert set(episodes.pool.classes) == {f"class {n}" for n in range(12, 18)} | (
@@ -174,6 +177,10 @@ def test_a_workspace_on_features_with_own_heads_a_rival_and_further_protocols(tm
     right = general.arrays["0/1/rank"] == 0
     assert (seen.sum(), len(seen)) == (48, 108)
     assert right[:, seen].mean() > right[:, ~seen].mean() > 1 / 9
+
+    space.append("pipeline/lowshot/heads/registry.py", 'HEADS["soft"] = "soft_kmeans:SoftKMeans"\n')
+    said = space.run("lowshot", "evaluate", other, "--method", "soft", "--queries", 3).stdout
+    assert said.startswith("soft, 5-way 1-shot")
 
     space.run("lowshot", "episodes", "--out", "episodes.parquet")
     space.run(sys.executable, "-c", re.search(r"^```py\n(.*?)^```", RESEARCH, re.M | re.S)[1])

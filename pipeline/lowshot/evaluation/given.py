@@ -98,14 +98,20 @@ def _file(given: str | Path | Features) -> tuple[Path, list[Clip], Features | So
         clips, values = read_foreign(path)
         return path, clips, Source({"model": path.name}, [(values, np.arange(len(values)))])
     file = given if isinstance(given, Features) else load_features(given)
-    columns = zip(file.clip_id, file.label, file.group, strict=True)
-    return file.path, [Clip(name, "", label, group=group) for name, label, group in columns], file
+    columns = zip(file.clip_id, file.label, file.group, file.sha256, strict=True)
+    clips = [Clip(name, "", label, sha256=sha, group=group) for name, label, group, sha in columns]
+    return file.path, clips, file
 
 
 def read_given(given: Any) -> tuple[list[Clip] | None, dict[str, Source]]:
-    """The streams, and the clips if files name them. Several files are streams of one set."""
-    if not (files := [_file(path) for path in _paths(given)]):
-        return None, given_sources(given)
+    """The streams, and the clips if files name them."""
+    paths = _paths(given)
+    return read_files(paths) if paths else (None, given_sources(given))
+
+
+def read_files(paths: Sequence[str | Path | Features]) -> tuple[list[Clip], dict[str, Source]]:
+    """Several files are streams of the same clips."""
+    files = [_file(path) for path in paths]
     (first, clips, _), sources = files[0], dict[str, Source]()
     clip_ids = [clip.clip_id for clip in clips]
     for path, listed, data in files:

@@ -17,7 +17,6 @@ from lowshot.evaluation.runner import Runner, Trial
 from lowshot.evaluation.suitability import refuse_seen
 from lowshot.heads.scoring import winners
 from lowshot.splits.folds import Fold, Shots
-from lowshot.store.feature_file import load_features
 
 
 def add_other_classes(
@@ -28,11 +27,11 @@ def add_other_classes(
     results: Results,
 ) -> None:
     """A head that reads only text is tested on all the other's classes; another, on shared ones."""
-    other = load_features(Path(str(entry.test_on)).expanduser())
+    other = Path(str(entry.test_on)).expanduser()
     heads, seeds = [variant.head for variant in entry.variants(name)], list(dict.fromkeys(seeds))
     ours = {same_name(label): label for label in data.classes}
     by_text = heads[0].zero_shot and not heads[0].scope.reads_support
-    there = other_dataset(
+    there, _ = other_dataset(
         data, other, data.clips, lambda label: by_text or same_name(label) in ours
     )
     shared = sum(same_name(label) in ours for label in there.classes)
@@ -66,7 +65,7 @@ def add_other_classes(
         for head, test in tested.values()
         for seed in seeds
     ]
-    runner = Runner(entry.method, "classes", title=f"{name}, on {other.path.name}")
+    runner = Runner(entry.method, "classes", title=f"{name}, on {other.name}")
     scores, labels = [result.scores[TEST][0] for result in runner.run(trials)], there.label[rows]
     for number, key in enumerate(tested):
         by_seed = scores[number * len(seeds) :][: len(seeds)]
@@ -75,7 +74,7 @@ def add_other_classes(
             [ranks(s, labels) for s in by_seed], np.int16
         )
     results.about["other"] = {
-        "name": other.path.name,
+        "name": other.name,
         "classes": there.classes,
         "shared": shared,
         "shots": shots,

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from lowshot.base.errors import LowshotError
 from lowshot.datasets.clips import Clip
 from lowshot.evaluation.dataset import Dataset
-from lowshot.evaluation.sources import Source, file_sources, parted_for_text
-from lowshot.store.feature_file import Features
+from lowshot.evaluation.given import read_files
+from lowshot.evaluation.sources import Source, parted_for_text
 
 
 def _comparable(here: Source, there: Source) -> bool:
@@ -18,29 +21,28 @@ def _comparable(here: Source, there: Source) -> bool:
 
 
 def other_dataset(
-    data: Dataset, other: Features, known: Sequence[Clip], keep: Callable[[str], bool]
-) -> Dataset:
-    """Its clips whose class `keep` accepts. A video that is in both datasets is no test."""
-    hashes = {clip.sha256 for clip in known} - {""}
-    clips = [
-        Clip(clip_id, "", label, group=group or clip_id)
-        for clip_id, label, group, sha256 in zip(
-            other.clip_id, other.label, other.group, other.sha256, strict=True
-        )
-        if label and keep(label) and sha256 not in hashes
-    ]
-    if not clips:
-        raise LowshotError(f"{other.path} has no new clip of a class that can be tested.")
+    data: Dataset, path: Path, known: Sequence[Clip], keep: Callable[[str], bool]
+) -> tuple[Dataset, list[str]]:
+    """Its clips whose class `keep` accepts, and the other classes.
+
+    A video that is in both datasets is no test.
+    """
+    (listed, streams), hashes = read_files([path]), {clip.sha256 for clip in known} - {""}
+    kept = {label for label in {clip.label for clip in listed} if label and keep(label)}
+    rows = np.flatnonzero([c.label in kept and c.sha256 not in hashes for c in listed])
+    if not len(rows):
+        raise LowshotError(f"{path} has no new clip of a class that can be tested.")
+    clips = [replace(listed[row], group=listed[row].group or listed[row].clip_id) for row in rows]
     texts = data.texts and replace(data.texts, of_clips=None)
-    clip_ids = [clip.clip_id for clip in clips]
-    theirs = parted_for_text(file_sources(other, clip_ids), texts).values()
+    theirs = [source.take(rows) for source in parted_for_text(streams, texts).values()]
     if len(theirs) != len(data.sources) or not all(map(_comparable, data.sources.values(), theirs)):
         raise LowshotError(
-            f"{other.path} was not extracted as {' and '.join(data.sources)} was. Use the same "
+            f"{path} was not extracted as {' and '.join(data.sources)} was. Use the same "
             "encoders and number of frames."
         )
     sources = {
         name: replace(here, parts=there.parts)
         for (name, here), there in zip(data.sources.items(), theirs, strict=True)
     }
-    return Dataset(str(other.path), clips, sources, texts)
+    left_out = sorted({clip.label for clip in listed} - kept - {""})
+    return Dataset(str(path), clips, sources, texts), left_out

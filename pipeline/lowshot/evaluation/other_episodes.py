@@ -13,7 +13,6 @@ from lowshot.evaluation.other_dataset import other_dataset
 from lowshot.evaluation.results import Results, Trained
 from lowshot.splits.plan import EpisodeParams, Plan, Task
 from lowshot.splits.stored import draw_test_episodes
-from lowshot.store.feature_file import load_features
 
 
 def add_other_episodes(
@@ -27,9 +26,11 @@ def add_other_episodes(
     results: Results,
 ) -> None:
     """Episodes of the other's classes, but for those that the `learned` clips are of."""
-    other = load_features(Path(str(experiment.test_on)).expanduser())
+    other = Path(str(experiment.test_on)).expanduser()
     seen = {same_name(clip.label) for clip in learned}
-    there = other_dataset(data, other, learned, lambda label: same_name(label) not in seen)
+    there, left_out = other_dataset(
+        data, other, learned, lambda label: same_name(label) not in seen
+    )
     # Only these shots have a trained model. The ways are as asked, where the classes allow.
     drawn = draw_test_episodes(
         list(there.clips), params.model_copy(update={"shots": plan.shots, "fit": True})
@@ -43,7 +44,7 @@ def add_other_episodes(
         )
         for run, before in zip(runs, trained.runs, strict=True):
             run["tasks"] += [task.name] * (nearest.name in before["tasks"])
-    if left_out := sorted({label for label in other.label if same_name(label) in seen}):
+    if left_out:
         drawn.notes.append(f"Left out, as the heads were trained on them: {', '.join(left_out)}.")
     scored = score_experiment(name, experiment, replace(trained, runs=runs), drawn, there)
-    results.add_other(other.path.name, drawn, scored)
+    results.add_other(other.name, drawn, scored)

@@ -17,6 +17,7 @@ from lowshot.base.sheets import clean
 from lowshot.datasets.clips import Clip
 from lowshot.datasets.groups import assign_groups
 from lowshot.store.feature_file import Row, load_features, write_features
+from lowshot.store.joined_file import load_streams
 
 SUFFIXES = (".npz", ".h5", ".hdf5", ".parquet")
 _ARRAYS = ("features", "label", "clip_id", "group")
@@ -102,7 +103,13 @@ def _texts(path: Path, name: str, values: np.ndarray, count: int) -> list[str]:
 
 def read_foreign(path: Path, group_pattern: str | None = None) -> tuple[list[Clip], np.ndarray]:
     """The clips, and their (clips, frames, dim) values. A clip's hash is that of its values."""
-    arrays = _arrays(path)
+    arrays, foreign = _arrays(path), is_foreign(path)
+    if not foreign and (
+        load_features(path).kind in ("pixels", "text") or load_streams(path).keys() != {path.stem}
+    ):
+        raise LowshotError(
+            f"{path} holds frames, texts or several streams. Name a file of one encoder's features."
+        )
     values = arrays.pop("features")
     if values.dtype.kind not in "fiub" or values.ndim not in (2, 3) or not values.size:
         raise LowshotError(
@@ -116,7 +123,9 @@ def read_foreign(path: Path, group_pattern: str | None = None) -> tuple[list[Cli
     clip_ids = texts.get("clip_id") or [f"{row:0{len(str(count))}}" for row in range(count)]
     if twice := [name for name, times in Counter(clip_ids).items() if times > 1]:
         raise LowshotError(f"{path}: `clip_id` holds {some(twice, 3)} more than once.")
-    if len(bad := np.flatnonzero([not (np.isfinite(v).all() and v.any()) for v in values])):
+    if foreign and len(
+        bad := np.flatnonzero([not (np.isfinite(v).all() and v.any()) for v in values])
+    ):
         raise LowshotError(
             f"{path}: `features` is NaN, infinite or all zeros for the clips "
             f"{some(clip_ids[row] for row in bad)}."
@@ -161,7 +170,7 @@ def import_foreign(path: Path, clips: Sequence[Clip], recipe: dict[str, Any], ou
     rows = _rows_for(path, listed, clips)
     # Rows are stored as float16. A power of two brings them into its range and changes no digit.
     largest, factor = float(np.abs(values).max()), 1.0
-    if not 2**-6 < largest < 2**15:
+    if is_foreign(path) and not 2**-6 < largest < 2**15:
         factor = 2.0 ** (10 - math.ceil(math.log2(largest)))
         say(f"{path.name}: `features` are multiplied by {factor:g} to fit float16.")
     times = np.arange(values.shape[1], dtype="<f8")

@@ -17,7 +17,7 @@ from lowshot.finetuning.params import PREFIX, FinetuneParams
 from lowshot.splits.lists import find_lists
 from lowshot.splits.methods import SplitParams
 from lowshot.store.feature_file import load_features
-from lowshot.store.foreign import is_foreign, names_features
+from lowshot.store.foreign import is_foreign, names_features, read_foreign
 from lowshot.workspace.local import locate
 from lowshot.workspace.params import Params
 from lowshot.workspace.pins import NO_TEXT, about, text_entries
@@ -87,11 +87,14 @@ class _Pinner:
         """Another dataset's feature file."""
         if kept := self._kept(name):
             return kept
+        path = Path(name).expanduser()
         with about(key):
-            other = load_features(Path(name).expanduser())
-        return self._keep(
-            name, {"file": remembered_hash(other.path), "classes": sorted(set(other.label) - {""})}
-        )
+            foreign = is_foreign(path)
+            labels = (
+                [c.label for c in read_foreign(path)[0]] if foreign else load_features(path).label
+            )
+        pin = {"file": remembered_hash(path), "classes": sorted(set(labels) - {""})}
+        return self._keep(name, pin)
 
 
 def _hashes(key: str, **files: Path | None) -> dict[str, str]:
