@@ -8,6 +8,7 @@ import numpy as np
 
 from lowshot.base.errors import LowshotError, first_line, some
 from lowshot.datasets.clips import Clip
+from lowshot.datasets.groups import assign_groups
 from lowshot.evaluation.sources import Source, file_sources
 from lowshot.heads.streams import Kind, Stream
 from lowshot.store.feature_file import Features, load_features
@@ -96,7 +97,8 @@ def _paths(given: Any) -> list[Any]:
 def _file(given: str | Path | Features) -> tuple[Path, list[Clip], Features | Source]:
     if not isinstance(given, Features) and is_foreign(path := Path(given)):
         clips, values = read_foreign(path)
-        return path, clips, Source({"model": path.name}, [(values, np.arange(len(values)))])
+        source = Source({"model": path.name}, [(values, np.arange(len(values)))])
+        return path, assign_groups(clips, None), source
     file = given if isinstance(given, Features) else load_features(given)
     columns = zip(file.clip_id, file.label, file.group, file.sha256, strict=True)
     clips = [Clip(name, "", label, sha256=sha, group=group) for name, label, group, sha in columns]

@@ -15,7 +15,6 @@ from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, first_line, some
 from lowshot.base.sheets import clean
 from lowshot.datasets.clips import Clip
-from lowshot.datasets.groups import assign_groups
 from lowshot.store.feature_file import Row, load_features, write_features
 from lowshot.store.joined_file import load_streams
 
@@ -101,7 +100,7 @@ def _texts(path: Path, name: str, values: np.ndarray, count: int) -> list[str]:
     return texts
 
 
-def read_foreign(path: Path, group_pattern: str | None = None) -> tuple[list[Clip], np.ndarray]:
+def read_foreign(path: Path) -> tuple[list[Clip], np.ndarray]:
     """The clips, and their (clips, frames, dim) values. A clip's hash is that of its values."""
     arrays, foreign = _arrays(path), is_foreign(path)
     if not foreign and (
@@ -135,7 +134,7 @@ def read_foreign(path: Path, group_pattern: str | None = None) -> tuple[list[Cli
         Clip(name, name, label, sha256=hashlib.sha256(v.tobytes()).hexdigest(), listed_group=group)
         for name, label, group, v in zip(*columns, strict=True)
     ]
-    return assign_groups(clips, group_pattern), values
+    return clips, values
 
 
 def _rows_for(path: Path, listed: Sequence[Clip], clips: Sequence[Clip]) -> list[int]:

@@ -138,7 +138,7 @@ def save_preset(workspace: Path, text: str, places: dict[str, Path | None]) -> N
     for param, place in places.items():
         set_place(param, place, workspace)
         if place:
-            say(f"params.yaml calls the data {param}; the git-ignored {LOCAL} holds its path.")
+            say(f"params.yaml calls the dataset {param}; the git-ignored {LOCAL} holds its path.")
         elif param != "." and (workspace / param).is_dir():  # It may hold frames, or any format.
             add_lines(workspace / ".gitignore", ["/" + re.sub(r"([*?\[\\ ])", r"\\\1", param)])
     write_text(workspace / PARAMS, text)
