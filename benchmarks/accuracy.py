@@ -11,6 +11,7 @@ import accuracy_text
 import accuracy_transductive
 import accuracy_vae
 import accuracy_wti
+import reviews
 from real_data import RealData
 
 PARTS = {
@@ -28,6 +29,7 @@ PARTS = {
     "other-place": accuracy_footage.other_place,
     "find": accuracy_footage.find,
     "idle-hour": accuracy_footage.idle_hour,
+    "reviews": reviews.run,
 }
 
 

@@ -10,9 +10,12 @@ import designs_densenet
 import designs_siglip2
 import extraction
 import fidelity
+import growth_storage
 import recordings
 import scale
 import scoring
+import search
+import text_encoding
 import training
 from timing import write_tables
 
@@ -27,6 +30,9 @@ PARTS = {
     "training": lambda *_: training.run(),
     "scoring": lambda *_: scoring.run(),
     "commands": lambda a, work: commands.run(a.videos[0], work),
+    "search": lambda _, work: search.run(work),
+    "text": lambda *_: text_encoding.main(),
+    "storage": lambda *_: growth_storage.main(),
     "wti": lambda _, work: scale.run_wti(work),
     "scale": lambda _, work: scale.run(work),
 }

@@ -31,7 +31,7 @@ def build_hvu_ld(params: DownloadParams, embed: Callable[[Sequence[Clip]], Meani
         others = [
             set_of[tag] for tag in clip.text.split("|") if tag in set_of and tag != clip.label
         ]
-        crosses = any(own != set_of[clip.label] for own in others)
+        crosses = any(meta_set != set_of[clip.label] for meta_set in others)
         return crosses, bool(others), hash_value([params.seed, clip.clip_id])
 
     ranked: dict[str, list[Clip]] = {label: [] for label in sorted(set_of)}
@@ -39,7 +39,7 @@ def build_hvu_ld(params: DownloadParams, embed: Callable[[Sequence[Clip]], Meani
         ranked[clip.label].append(replace(clip, split=set_of[clip.label]))
     return Manifest(
         "hvu-ld",
-        clips=[clip for own in ranked.values() for clip in own[: _CANDIDATES * size]],
+        clips=[clip for members in ranked.values() for clip in members[: _CANDIDATES * size]],
         expected=dict.fromkeys(ranked, size),
         listed_only=True,
         distances=distance_table(meanings, set_of),

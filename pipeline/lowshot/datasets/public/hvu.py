@@ -57,12 +57,12 @@ def label_clips(clips: list[Clip], actions: set[str], size: int) -> list[Clip]:
     """
     of_video: dict[str, tuple[Clip, set[str]]] = {}
     for clip in clips:
-        if own := actions.intersection(clip.text.split("|")):
-            of_video.setdefault(clip.listed_group, (clip, own))
-    counts = Counter(action for _, own in of_video.values() for action in own)
+        if shown := actions.intersection(clip.text.split("|")):
+            of_video.setdefault(clip.listed_group, (clip, shown))
+    counts = Counter(action for _, shown in of_video.values() for action in shown)
     holders: dict[str, list[str]] = {action: [] for action in counts}
-    for video, (_, own) in of_video.items():
-        for action in own:
+    for video, (_, shown) in of_video.items():
+        for action in shown:
             holders[action].append(video)
 
     labelled = []

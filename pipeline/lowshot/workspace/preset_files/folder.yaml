@@ -46,5 +46,6 @@ experiments:
 classifiers:
   names-siglip2: {method: text, features: siglip2, text: siglip2}
   fusion: {method: fusion, features: siglip2-flow, text: siglip2}
+  fusion-visual: {method: fusion-visual, features: siglip2-flow, text: none}
   probe: {method: cross-modal-probe, features: siglip2, text: siglip2}
   wti: {method: wti, features: siglip2, text: siglip2}
