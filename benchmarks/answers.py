@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from footage import RATE, frames_of, repeated, some_clips, write_video
+from footage import RATE, frames_of, repeated, write_video
 from joined_recordings import idle_frames
 from lowshot.base.files import cache_root
 from timing import print_table, timed
@@ -53,15 +53,11 @@ def forget_features() -> None:
 
 
 def split(videos: Path, count: int) -> tuple[list[Path], list[Path]]:
-    """The first 5 groups' first clips of each class, and clips of the later groups."""
-    classes = [sorted(folder.iterdir()) for folder in sorted(videos.iterdir())[:5]]
-    new = [path for paths in classes for path in paths[10:]]
-    new += [
-        path
-        for path in some_clips(videos, 2 * count)
-        if path.parent not in {c[0].parent for c in classes}
-    ]
-    return [path for paths in classes for path in paths[:10:2]], new[:count]
+    """Examples from 5 groups of 5 classes, and clips of the later groups of all classes."""
+    classes = [sorted(folder.iterdir()) for folder in sorted(videos.iterdir())]
+    later = [path for paths in classes for path in paths[10:]]
+    new = [later[at] for at in np.unique(np.linspace(0, len(later) - 1, count).astype(int))]
+    return [path for paths in classes[:5] for path in paths[:10:2]], new
 
 
 def label(
@@ -181,7 +177,7 @@ def main() -> None:
         if asked.only != "label":
             find(
                 saved,
-                next(p for p in new if p.parent.name == "Archery"),
+                max(taught[10].parent.iterdir()),
                 asked.minutes,
                 costs,
                 work,

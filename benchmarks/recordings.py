@@ -27,8 +27,8 @@ def sampling(videos: Path, work: Path) -> None:
     }
     for name, paths in inputs.items():
         a, b = (
-            best_of(3, lambda own=own, paths=paths: list(map(own, paths))) / len(paths)
-            for own in (theirs, ours)
+            best_of(3, lambda read=read, paths=paths: list(map(read, paths))) / len(paths)
+            for read in (theirs, ours)
         )
         rows.append([name, f"{1000 * a:.0f} ms", f"{1000 * b:.0f} ms", f"{a / b:.1f}x"])
     print_table(["16 frames of one file", "decord", "`sample_frames`", "Ratio"], rows)
@@ -41,13 +41,13 @@ def find(videos: Path, work: Path) -> None:
         teach = ["--examples", examples, "--encoder", encoder, "--out", work / "found.csv"]
         timed("lowshot", "label", examples, *teach)  # Converts the model, and caches the examples.
         for minutes in lengths:
-            own = timed("lowshot", "find", minutes_of(videos, minutes, work), *teach)
+            run = timed("lowshot", "find", minutes_of(videos, minutes, work), *teach)
             rows.append(
                 [
                     f"{minutes} minutes",
                     encoder,
-                    f"{60 * minutes / own.seconds:.1f}x",
-                    f"{own.peak_gb:.2f} GB",
+                    f"{60 * minutes / run.seconds:.1f}x",
+                    f"{run.peak_gb:.2f} GB",
                 ]
             )
     print_table(["`lowshot find`", "Encoder", "Faster than real time", "Peak memory"], rows)
