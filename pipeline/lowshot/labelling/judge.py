@@ -23,7 +23,8 @@ _TEXT_SCALE = 50.0
 _BACKGROUND_RANK = 3
 _MOSTLY_UNTESTED = 0.2  # From this share of the classes on, nothing is vouched for.
 _UNFAMILIAR_AT_MOST = 0.75  # confidence
-# Examples of one scene say least about others, so there `none` is flagged for less strangeness.
+# Examples of one scene or one class say least about other scenes, so with them `none` is flagged
+# for less strangeness.
 _STRANGE_FOR_NONE = 0.5
 _OTHER_SCENE = 0.5  # True events fit so much worse when they are filmed elsewhere.
 
@@ -170,8 +171,8 @@ class Judge:
         among_likeliest = np.argsort(-shares)[:, :2]
         shares *= self._wanted
         confidence = _with_none(shares, margin)[rows, label]
-        one_scene = bool(self.gate and self.gate.one_scene)
-        unsure = strangeness > np.where((label < 0) & one_scene, _STRANGE_FOR_NONE, 1)
+        narrow = bool(self.gate and (self.gate.one_scene or taught == 1))
+        unsure = strangeness > np.where((label < 0) & narrow, _STRANGE_FOR_NONE, 1)
         confidence = np.minimum(confidence, np.where(unsure, _UNFAMILIAR_AT_MOST, 1))
         lone = np.isin(classes, self.trust.untested)
         untested = lone[among_likeliest].any(1) | (lone.any() & (label < 0)) | (label >= taught)

@@ -81,22 +81,35 @@ def _best_apart(windows: Windows) -> list[int]:
     return [at for _, _, at in chosen]
 
 
-def _widened(windows: Windows, at: int) -> Chosen:
-    """To each end of its stretch that is near, if the footage there is of its class too."""
-    first, stop, (start, end) = windows.first[at], windows.stop[at], windows.stretch[at]
-    near = slice(*np.searchsorted(windows.first, [max(start, 2 * first - stop), 2 * stop - first]))
-    alike = (windows.verdicts.label[near] == windows.verdicts.best[at]) & ~windows.whole[near]
-    to_start = first - start < stop - first and (windows.first[near][alike] == start).any()
-    to_end = end - stop < stop - first and (windows.stop[near][alike] == end).any()
-    return Chosen(start if to_start else first, end if to_end else stop, [at])
+def _reaches(windows: Windows) -> np.ndarray:
+    """(windows, 2): how far the footage goes on looking like each sliding window's class.
+
+    That is to the middles of the outermost such windows, or to the stretch's end if they touch it.
+    """
+    reaches, verdicts = np.c_[windows.first, windows.stop], windows.verdicts
+    rows = np.flatnonzero(~windows.whole)
+    kinds = np.c_[windows.stretch[rows, 0], verdicts.best[rows], verdicts.margin[rows] > -_VALLEY]
+    for run in np.split(rows, np.flatnonzero(np.diff(kinds, axis=0).any(1)) + 1):
+        if len(run) and verdicts.margin[run[0]] > -_VALLEY:
+            first, stop, (start, end) = (
+                windows.first[run],
+                windows.stop[run],
+                windows.stretch[run[0]],
+            )
+            middles = (first + stop) // 2
+            reaches[run, 0] = np.minimum(first, start if first.min() == start else middles.min())
+            reaches[run, 1] = np.maximum(stop, end if stop.max() == end else middles.max())
+    return reaches
 
 
 def _continues(windows: Windows, before: Chosen, after: Chosen, *, one_scene: bool) -> bool:
     last, at, verdicts = before.windows[-1], after.windows[0], windows.verdicts
     if verdicts.best[at] != verdicts.best[last]:
         return False
+    if not one_scene and after.first <= before.stop:  # Edited footage has cuts inside events.
+        return True
     if windows.stretch[at, 0] != windows.stretch[last, 0]:
-        return bool(not one_scene and after.first == before.stop)  # Edited footage has cuts.
+        return False
     between = np.arange(last, at + 1)[~windows.whole[last : at + 1]]
     floor = max(verdicts.margin[[last, at]].min(), _VALLEY) if one_scene else 0
     same = verdicts.best[between] == verdicts.best[at]
@@ -106,11 +119,13 @@ def _continues(windows: Windows, before: Chosen, after: Chosen, *, one_scene: bo
 def chosen_windows(windows: Windows, *, one_scene: bool) -> list[Chosen]:
     """With `one_scene`, an event is a movement. Otherwise it lasts as long as its looks do."""
     events: list[Chosen] = []
+    spans = np.c_[windows.first, windows.stop] if one_scene else _reaches(windows)
     for at in _best_apart(windows):
-        chosen = Chosen(windows.first[at], windows.stop[at], [at])
-        chosen = chosen if one_scene else _widened(windows, at)
+        chosen = Chosen(spans[at, 0], spans[at, 1], [at])
         if events and _continues(windows, events[-1], chosen, one_scene=one_scene):
-            events[-1] = Chosen(events[-1].first, chosen.stop, [*events[-1].windows, at])
+            events[-1] = Chosen(
+                events[-1].first, max(events[-1].stop, chosen.stop), [*events[-1].windows, at]
+            )
             continue
         if events and events[-1].stop > chosen.first:  # Neither is widened over the other.
             chosen.first = windows.first[at]
