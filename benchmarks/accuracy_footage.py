@@ -45,8 +45,8 @@ class Clips:
     def of(cls, data: RealData, name: str) -> "Clips":
         with open_sources(RATE) as sources:
             clips = sources.examples(data.folder / name, PATTERNS.get(name))
-        weights = resolve("siglip2", "visual")
-        return cls(name, clips, teach(clips, None, weights, VisualParams(model="siglip2")))
+        pinned = resolve("siglip2", "visual")
+        return cls(name, clips, teach(clips, None, pinned, VisualParams(model="siglip2")))
 
     @property
     def examples(self) -> Examples:

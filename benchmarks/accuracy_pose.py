@@ -7,7 +7,7 @@ import lowshot
 from lowshot.datasets.clips import Clip
 from lowshot.pose.body25 import HIP, MAIN, as_tracks, people_found
 from lowshot.splits.folds import FoldParams
-from lowshot.store.feature_file import Features, Row, write_features
+from lowshot.store.feature_file import FeatureRow, Features, write_features
 from lowshot.video.sampling import frame_indices
 from real_data import RealData, interval, on_all_classes
 from timing import print_table
@@ -24,7 +24,7 @@ def _jhmdb(data: RealData) -> tuple[Features, list[Clip]]:
         body[:, :MAIN] = np.dstack([joints[:, _FROM_JHMDB], np.ones((32, MAIN))])
         body[:, HIP, :2] = joints[:, 5:7].mean(1)
         clips.append(Clip(str(number), "", clip["label"], group=str(number), split=clip["split"]))
-        rows.append(Row(body.reshape(32, -1).astype("<f2"), np.zeros(32), ""))
+        rows.append(FeatureRow(body.reshape(32, -1).astype("<f2"), np.zeros(32), ""))
     write_features(data.work / "jhmdb.h5", {"kind": "pose"}, clips, enumerate(rows))
     return lowshot.load_features(data.work / "jhmdb.h5"), clips
 

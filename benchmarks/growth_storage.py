@@ -13,7 +13,7 @@ import numpy as np
 
 from lowshot.datasets.clips import Clip
 from lowshot.store.cache import Cache
-from lowshot.store.feature_file import Row, write_features
+from lowshot.store.feature_file import FeatureRow, write_features
 from lowshot.store.shards import shard_name
 from lowshot.video.sampling import sample_clip
 from timing import best_of, print_table
@@ -57,7 +57,7 @@ def time_shards(folder: Path, shards: int) -> list[float]:
     """Writing the feature file of 100 cached clips: the first time, and from then on."""
     os.environ["LOWSHOT_CACHE"] = str(folder)
     clips = [Clip(f"{n}.mp4", "", sha256=f"{n:064x}") for n in range(shards * ROWS_A_SHARD)]
-    rows = [Row(np.ones((16, 768), "<f2"), np.zeros(16), "")] * ROWS_A_SHARD
+    rows = [FeatureRow(np.ones((16, 768), "<f2"), np.zeros(16), "")] * ROWS_A_SHARD
     shard_folder = Cache(RECIPE).folder
     for number in range(shards):
         part = clips[number * ROWS_A_SHARD :][:ROWS_A_SHARD]

@@ -8,7 +8,7 @@ import numpy as np
 
 from lowshot.datasets.clips import Clip
 from lowshot.store.cache import Cache
-from lowshot.store.feature_file import Row
+from lowshot.store.feature_file import FeatureRow
 from timing import print_table, timed
 
 RECIPE = {"kind": "visual", "revision": "made up"}
@@ -32,7 +32,7 @@ def fill(count: int, _: Path) -> None:
     rows = np.random.default_rng(0).normal(size=(997, 16, 768)).astype("<f2")
     with Cache(RECIPE).writer() as add:
         for number, clip in enumerate(_clips(count)):
-            add(clip, Row(rows[number % len(rows)], np.zeros(16), ""))
+            add(clip, FeatureRow(rows[number % len(rows)], np.zeros(16), ""))
 
 
 def assemble(count: int, out: Path) -> None:

@@ -17,7 +17,7 @@ from lowshot.extraction.archive import Archive
 from lowshot.extraction.recording import Recording
 from lowshot.extraction.scanning import BLOCK_S, SCAN_VERSION, Scan
 from lowshot.labelling.search import sentence_query
-from lowshot.store.feature_file import Row
+from lowshot.store.feature_file import FeatureRow
 from lowshot.video import SAMPLER_REVISION
 from timing import print_table, timed
 
@@ -27,10 +27,12 @@ _BLOCKS = 3600 // BLOCK_S
 
 def fill(folder: Path, hours: int) -> tuple[str, float]:
     """An empty file stands for each hour, in which no frame is idle. Returns the planted match."""
-    weights, scan, rng = resolve("siglip2", "visual"), Scan(), np.random.default_rng(0)
-    vector = sentence_query(SENTENCE, weights).vector
-    caches = Archive(visual_recipe(weights, 16, "none", "fast"), weights, scan)._caches
-    changes = Row(np.ones((scan.ticks, 3), np.float16), np.arange(scan.ticks, dtype=float), "")
+    pinned, scan, rng = resolve("siglip2", "visual"), Scan(), np.random.default_rng(0)
+    vector = sentence_query(SENTENCE, pinned).vector
+    caches = Archive(visual_recipe(pinned, 16, "none", "fast"), pinned, scan)._caches
+    changes = FeatureRow(
+        np.ones((scan.ticks, 3), np.float16), np.arange(scan.ticks, dtype=float), ""
+    )
     folder.mkdir(parents=True)
     for hour in range(hours):
         (path := folder / f"{hour:03}.mp4").write_text("made up")
@@ -43,7 +45,7 @@ def fill(folder: Path, hours: int) -> tuple[str, float]:
         with caches["visual"].writer() as add, caches["changes"].writer() as add_changes:
             for number, block in enumerate(frames.astype(np.float16)):
                 key = Recording(path, 3600, digests).block(number)
-                add(key, Row(block, scan.times_s(scan.frames), ""))
+                add(key, FeatureRow(block, scan.times_s(scan.frames), ""))
                 add_changes(key, changes)
     return f"{hours // 2:03}.mp4", 40.0 * BLOCK_S
 

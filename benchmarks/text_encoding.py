@@ -23,13 +23,13 @@ def encode(side: str, out: Path) -> None:
     names = [readable(name) for dataset in ("hmdb51", "ucf101") for name in class_sizes(dataset)]
     templates = ("{}", "a video of a person {}.", "someone far from the camera is {}, in the dark")
     texts = [templates[number % 3].format(name) for number, name in enumerate(names)]
-    start, weights = time.process_time(), resolve("siglip2", "text")
+    start, pinned = time.process_time(), resolve("siglip2", "text")
     if side == "baseline":
         from lowshot.encoders.text_model import TextEncoder
 
-        encoder = TextEncoder(weights)
+        encoder = TextEncoder(pinned)
     else:
-        encoder = open_text_encoder(weights)
+        encoder = open_text_encoder(pinned)
     loaded = time.process_time()
     vectors = np.concatenate([encoded.vectors for encoded in encoder.encode(texts)])
     each = (time.process_time() - loaded) / len(texts)

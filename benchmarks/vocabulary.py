@@ -17,13 +17,13 @@ def main() -> None:
     parser.add_argument("tags", type=Path, help="HVU_Tags_Categories_V1.0.csv")
     rows = read_sheet(parser.parse_args().tags, ["tag", "category"])
     actions = sorted({row["tag"].replace("_", " ") for row in rows if row["category"] == "action"})
-    weights = resolve("siglip2", "text")
-    params = TextParams(model=weights.model, templates=["a video of a person {}."])
-    texts = class_texts(actions, weights, params)
+    pinned = resolve("siglip2", "text")
+    params = TextParams(model=pinned.model, templates=["a video of a person {}."])
+    texts = class_texts(actions, pinned, params)
     vectors = np.array([texts[action].vectors[0] for action in actions])
     # Only directions are used. One large component leaves too few of 8 bits, so they get 10.
     rounded = np.round(511 * vectors / np.abs(vectors).max(1, keepdims=True)).astype(np.int16)
-    np.savez_compressed(FILE, revision=weights.revision, actions=actions, vectors=rounded)
+    np.savez_compressed(FILE, revision=pinned.revision, actions=actions, vectors=rounded)
 
 
 if __name__ == "__main__":

@@ -6,13 +6,13 @@ from _stage import run
 
 from lowshot.base.records import read_record
 from lowshot.datasets.clips import read_usable
-from lowshot.extraction.filling import Work
+from lowshot.extraction.fill_cache import Work
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.visual import Encoder, extract_features
 from lowshot.store.foreign import import_foreign, names_features
 from lowshot.workspace.local import locate, videos_root
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import pinned
+from lowshot.workspace.pins import read_pin
 
 
 def main(params: Params, name: str, samples: Path, pins: Path, out: Path, cost: Path) -> None:
@@ -25,12 +25,12 @@ def main(params: Params, name: str, samples: Path, pins: Path, out: Path, cost: 
         return
     # They only get the frames, so this stage's out does not depend on them.
     others = [
-        Encoder(pinned(pins, "features", key), other)
+        Encoder(read_pin(pins, "features", key), other)
         for key, other in params.entries("features", VisualParams).items()
         if key != name and not names_features(other.model)
     ]
-    weights, root = pinned(pins, "features", name), videos_root(params)
-    extract_features(clips, root, weights, entry, out, None, others, shared=True).write(cost)
+    pinned, root = read_pin(pins, "features", name), videos_root(params)
+    extract_features(clips, root, pinned, entry, out, None, others, shared=True).write(cost)
 
 
 if __name__ == "__main__":

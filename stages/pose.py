@@ -9,12 +9,12 @@ from lowshot.extraction.params import PoseParams
 from lowshot.extraction.pose import extract_pose
 from lowshot.workspace.local import videos_root
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import pinned
+from lowshot.workspace.pins import read_pin
 
 
 def main(params: Params, name: str, samples: Path, pins: Path, out: Path, cost: Path) -> None:
-    entry, weights = params.entry("pose", name, PoseParams), pinned(pins, "pose", name)
-    extract_pose(read_usable(samples), videos_root(params), weights, entry, out).write(cost)
+    entry, pinned = params.entry("pose", name, PoseParams), read_pin(pins, "pose", name)
+    extract_pose(read_usable(samples), videos_root(params), pinned, entry, out).write(cost)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,13 @@ from lowshot.datasets.clips import read_usable
 from lowshot.extraction.text import class_meanings, write_no_text
 from lowshot.splits.methods import SplitParams, make_split
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import pinned
+from lowshot.workspace.pins import read_pin
 
 
 def main(params: Params, samples: Path, pins: Path, classes: Path, out: Path) -> None:
     own, clips, meanings = params.section("split", SplitParams), read_usable(samples), {}
     if own.encoder:
-        meanings = class_meanings(clips, pinned(pins, "split", "encoder"), own.embed, classes)
+        meanings = class_meanings(clips, read_pin(pins, "split", "encoder"), own.embed, classes)
     else:
         write_no_text(classes)
     split = make_split(clips, own, meanings)

@@ -9,7 +9,7 @@ from lowshot.datasets.clips import read_usable
 from lowshot.extraction.params import TextParams
 from lowshot.extraction.text import extract_text, write_no_text
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import NO_TEXT, pinned
+from lowshot.workspace.pins import NO_TEXT, read_pin
 
 
 def main(params: Params, name: str, samples: Path, pins: Path, out: Path) -> None:
@@ -19,7 +19,7 @@ def main(params: Params, name: str, samples: Path, pins: Path, out: Path) -> Non
         entry = params.entry("text", name, TextParams)
         extract_text(
             read_usable(samples),
-            pinned(pins, "text", name),
+            read_pin(pins, "text", name),
             entry,
             out,
             read_record(pins)["text"][name]["other_classes"],

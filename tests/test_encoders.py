@@ -153,10 +153,10 @@ def test_unfit_folders_are_refused(tiny_clip, tiny_bert, tmp_path):
 
 def pretrained(name):
     try:
-        fetch(weights := resolve(name, "visual"), "visual")
+        fetch(pinned := resolve(name, "visual"), "visual")
     except LowshotError as error:
         pytest.skip(str(error))
-    return weights
+    return pinned
 
 
 @pytest.mark.pretrained
@@ -182,7 +182,7 @@ def test_fast_is_close_to_exact_on_real_and_hard_frames(name, real_data, on_cpu)
 def test_siglip2_text_matches_its_documented_use():
     import transformers
 
-    folder = fetch(weights := pretrained("siglip2"), "text")
+    folder = fetch(pinned := pretrained("siglip2"), "text")
     texts = ["A photo of Archery.", "婴儿爬行", "  two  men <3 é", "one man pushes another, " * 20]
     tokens = transformers.AutoTokenizer.from_pretrained(folder)(
         [text.lower() for text in texts],
@@ -196,7 +196,7 @@ def test_siglip2_text_matches_its_documented_use():
         model = transformers.SiglipTextModel.from_pretrained(folder)
         output = model(input_ids=tokens.input_ids)
         positions = model.head(output.last_hidden_state).numpy()
-    encoder = open_text_encoder(weights)
+    encoder = open_text_encoder(pinned)
     assert encoder.runtime == ("openvino-int8" if X86 else "openvino-fp32")
     for number, got in enumerate(encoder.encode(texts)):
         ends = tokens.offset_mapping[number, :, 1].numpy()

@@ -94,11 +94,11 @@ def test_the_cluster_that_we_start_cannot_ask_a_metadata_service(monkeypatch):
 
 
 def test_several_devices_keep_the_frames_order(tiny_clip):
-    weights, frames = (
+    pinned, frames = (
         resolve(str(tiny_clip), "visual"),
         np.random.default_rng(0).integers(0, 255, (23, 64, 64, 3), np.uint8),
     )
-    one, *others = (TorchRuntime(load_frame_encoder(weights), "cpu", half=False) for _ in range(3))
+    one, *others = (TorchRuntime(load_frame_encoder(pinned), "cpu", half=False) for _ in range(3))
     assert (
         np.stack(list(Replicas(others).encode(frames))) == np.stack(list(one.encode(frames)))
     ).all()

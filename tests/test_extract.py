@@ -92,17 +92,17 @@ def test_too_many_unusable_clips_fail_and_keep_the_rest(extract, videos, tmp_pat
 
 
 def test_a_file_that_changes_after_hashing_is_not_stored(videos, tiny_clip, tmp_path, cache):
-    clips, weights = read_source(videos, None), resolve(str(tiny_clip), "visual")
+    clips, pinned = read_source(videos, None), resolve(str(tiny_clip), "visual")
     write_coloured(videos / clips[0].path, 0.5, 99)
     with pytest.raises(LowshotError, match="changed during the run"):
-        extract_features(clips, videos, weights, VisualParams(model="tiny"), tmp_path / "out.h5")
+        extract_features(clips, videos, pinned, VisualParams(model="tiny"), tmp_path / "out.h5")
     assert not list(cache.glob("features/*/*.h5"))
 
 
 def test_features_come_as_arrays_without_a_file(extract, videos, tiny_clip, cache):
     (videos / "red/empty.mp4").touch()
-    clips, weights = read_source(videos, None), resolve(str(tiny_clip), "visual")
-    found = clip_features(clips, videos, weights, VisualParams(model="tiny"), 0.1)
+    clips, pinned = read_source(videos, None), resolve(str(tiny_clip), "visual")
+    found = clip_features(clips, videos, pinned, VisualParams(model="tiny"), 0.1)
     file, count = extract(max_skipped=0.1)
     assert count == 0
     assert [clip.clip_id for clip in found.clips] == file.clip_id.tolist()

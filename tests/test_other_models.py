@@ -13,9 +13,9 @@ from safetensors.torch import save_file
 import models
 from lowshot import LowshotError
 from lowshot.encoders import hub
-from lowshot.encoders.catalog import CATALOG, Weights
+from lowshot.encoders.catalog import CATALOG, PinnedModel
 from lowshot.encoders.probes import cosines, probe_frames
-from lowshot.encoders.recipe import model_key, text_recipe, visual_recipe, weights_of
+from lowshot.encoders.recipe import model_key, model_of, text_recipe, visual_recipe
 from lowshot.encoders.runtime import open_runtime
 from lowshot.encoders.text import open_text_encoder
 from lowshot.encoders.weights import fetch, resolve
@@ -46,8 +46,8 @@ def vectors(name, texts=TEXTS):
 
 
 def versions(name):
-    weights = resolve(str(name), "visual")
-    return visual_recipe(weights, 16, "none", "fast")["version"], text_recipe(weights)["version"]
+    pinned = resolve(str(name), "visual")
+    return visual_recipe(pinned, 16, "none", "fast")["version"], text_recipe(pinned)["version"]
 
 
 def write(path, settings):
@@ -109,9 +109,9 @@ def test_models_that_were_read_correctly_keep_their_cached_rows(tiny_clip, tiny_
     assert versions(tiny_clip) == (1, 1)
     assert versions(models.save_vit(tmp_path))[0] == versions(tiny_bert)[1] == 1
     for name, entry in CATALOG.items():
-        weights = resolve(name, entry.modalities[0])
-        assert model_key(weights) == [entry.revision, 1]
-        assert text_recipe(weights)["version"] == 1
+        pinned = resolve(name, entry.modalities[0])
+        assert model_key(pinned) == [entry.revision, 1]
+        assert text_recipe(pinned)["version"] == 1
 
 
 def test_a_folder_with_only_processor_config(tiny_clip, tmp_path):
@@ -207,10 +207,10 @@ def test_timms_quickgelu_names_get_their_own_activation_and_cache(fake_hub, monk
         model.load_state_dict(saved.state_dict(), strict=False)
         np.testing.assert_allclose(features(name), model(pixels.permute(0, 3, 1, 2)), atol=2e-5)
     assert np.abs(features(plain) - features(quick)).max() > 1e-3
-    weights = [resolve(name, "visual") for name in (plain, quick)]
-    recipes = [visual_recipe(each, 16, "none", "fast") for each in weights]
+    pinned = [resolve(name, "visual") for name in (plain, quick)]
+    recipes = [visual_recipe(each, 16, "none", "fast") for each in pinned]
     assert recipes[0] != recipes[1]
-    assert model_key(weights[0]) != model_key(weights[1]) == model_key(weights_of(recipes[1]))
+    assert model_key(pinned[0]) != model_key(pinned[1]) == model_key(model_of(recipes[1]))
 
 
 def token_vectors(folder, text, kind="AutoModel"):
@@ -335,8 +335,8 @@ def test_siglip_1_text_with_its_sentencepiece_tokenizer(fake_hub):
 
 
 def test_stored_weights_without_traits_have_them_read_again(tiny_bert, tmp_path):
-    weights = resolve(str(sentence_model(tiny_bert, tmp_path / "model", {})), "text")
-    assert text_recipe(Weights(weights.model, weights.revision))["version"] == 2
+    pinned = resolve(str(sentence_model(tiny_bert, tmp_path / "model", {})), "text")
+    assert text_recipe(PinnedModel(pinned.model, pinned.revision))["version"] == 2
 
 
 @pytest.mark.pretrained

@@ -18,7 +18,7 @@ from lowshot.splits.meta import read_split
 from lowshot.splits.plan import Task, read_plan
 from lowshot.splits.stored import read_episodes
 from lowshot.store.upkeep import import_file
-from lowshot.workspace.pins import pinned
+from lowshot.workspace.pins import read_pin
 
 STORED = Path(__file__).parent / "stored/1"
 VALUES = np.eye(2, 3)[[0, 0, 1, 1]][:, None] + np.arange(24).reshape(4, 2, 3) / 128
@@ -65,7 +65,7 @@ def test_a_workspace_of_version_1_gives_its_report(tmp_path, cache):
     assert read_plan(artifacts / "plan.json").shots == [0, 1]
     assert read_manifest(artifacts / "manifest.parquet").dataset == "none"
     for pins in ("pins.json", "encoders.json"):
-        assert pinned(artifacts / pins, "features", "tiny").family == "joint"
+        assert read_pin(artifacts / pins, "features", "tiny").family == "joint"
     assert resolve(str(artifacts / "encoders/tuned"), "visual").tuning["random"] == ["text"]
 
 

@@ -66,11 +66,11 @@ def test_word2vec_by_name_and_a_class_with_no_known_word(host, cache, tmp_path):
     host.files[FILES["word2vec"].urls[0]] = gzip.compress(
         b"1 2\nrun " + np.float32([1, 2]).tobytes()
     )
-    weights, params = resolve("word2vec", "text"), TextParams(model="word2vec")
-    extract_text([Clip("", "", "Run")], weights, params, tmp_path / "a.h5")
+    pinned, params = resolve("word2vec", "text"), TextParams(model="word2vec")
+    extract_text([Clip("", "", "Run")], pinned, params, tmp_path / "a.h5")
     assert lowshot.load_features(tmp_path / "a.h5").features.tolist() == [[[1, 2]]]
     with pytest.raises(LowshotError, match="knows no word of 'power bocking'"):
-        extract_text([Clip("", "", "power_bocking")], weights, params, tmp_path / "a.h5")
+        extract_text([Clip("", "", "power_bocking")], pinned, params, tmp_path / "a.h5")
 
 
 @pytest.mark.parametrize(

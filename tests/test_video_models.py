@@ -128,14 +128,14 @@ def test_a_frames_vector_is_that_of_its_own_time(build, tmp_path):
 
 def test_xclips_text_tower(tmp_path):
     saved(xclip, tmp_path)
-    weights = resolve(str(tmp_path), "text")
+    pinned = resolve(str(tmp_path), "text")
     tokens = transformers.AutoTokenizer.from_pretrained(tmp_path)("run", return_tensors="pt")
     expected = transformers.XCLIPModel.from_pretrained(tmp_path).get_text_features(**tokens)
-    got, _ = open_text_encoder(weights).encode(["run", "kick a ball"])
+    got, _ = open_text_encoder(pinned).encode(["run", "kick a ball"])
     np.testing.assert_allclose(got.vectors[0], expected.pooler_output[0], atol=1e-5)
-    assert weights.family == "joint"
+    assert pinned.family == "joint"
     with pytest.raises(LowshotError, match="video model, which cannot be fine-tuned"):
-        finetune(FinetuneParams(model="x"), weights, [], tmp_path, tmp_path / "tuned")
+        finetune(FinetuneParams(model="x"), pinned, [], tmp_path, tmp_path / "tuned")
 
 
 def test_xclip_classifies_from_class_names(tmp_path, videos, cache):

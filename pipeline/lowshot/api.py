@@ -40,16 +40,16 @@ def extract(
     max_skipped = parse(Share, max_skipped, "max_skipped")
     check_out(out, (".h5", ".hdf5"))
     is_pose = params.model in FILES and FILES[params.model].modality == "pose"
-    weights = resolve(params.model, "pose" if is_pose else "visual")
+    pinned = resolve(params.model, "pose" if is_pose else "visual")
     clips, root = read_source(videos, group_pattern), root_of(videos)
     if is_pose and (views or engine != "local"):
         raise LowshotError("poses have no augmented views, and are extracted by the local engine.")
     if is_pose:
         from lowshot.extraction.pose import extract_pose
 
-        extract_pose(clips, root, weights, parse(PoseParams, settings), out, max_skipped)
+        extract_pose(clips, root, pinned, parse(PoseParams, settings), out, max_skipped)
     else:
         from lowshot.extraction.visual import extract_features
 
-        extract_features(clips, root, weights, params, out, max_skipped)
+        extract_features(clips, root, pinned, params, out, max_skipped)
     return load_features(out)

@@ -52,7 +52,7 @@ def parse_seconds(text: str, unit_s: float = 1.0) -> float | None:
 
 
 @dataclass(frozen=True)
-class Row:
+class SheetRow:
     where: str  # "FILE, line N"
     cells: dict[str, str]
     separator: str
@@ -87,7 +87,7 @@ class Row:
 class Sheet:
     path: Path
     titles: list[str]  # the header's cells as they are written
-    rows: list[Row]
+    rows: list[SheetRow]
 
     @property
     def columns(self) -> list[str]:
@@ -155,7 +155,7 @@ def no_header(path: Path, lines: list[str], columns: Sequence[str]) -> LowshotEr
     )
 
 
-def make_row(where: str, columns: Sequence[str], cells: Sequence[str], separator: str) -> Row:
+def make_row(where: str, columns: Sequence[str], cells: Sequence[str], separator: str) -> SheetRow:
     """A column without a name is kept as "#N"."""
     cells = [cell.strip() for cell in cells]
     if any("\0" in cell for cell in cells):
@@ -169,7 +169,7 @@ def make_row(where: str, columns: Sequence[str], cells: Sequence[str], separator
         column or f"#{number}": cell.removeprefix("'") if _FORMULA.match(cell) else cell
         for number, (column, cell) in enumerate(zip(columns, cells, strict=False), 1)
     }
-    return Row(where, named, separator)
+    return SheetRow(where, named, separator)
 
 
 def parse_sheet(path: Path, lines: list[str], header_index: int, separator: str) -> Sheet:
@@ -195,7 +195,7 @@ def parse_sheet(path: Path, lines: list[str], header_index: int, separator: str)
     return sheet
 
 
-def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[SheetRow]:
     """The rows under the header, in any separator and letter case. Other columns are named."""
     lines = read_lines(path)
     header = find_header(lines, lambda titles: set(map(column_name, titles)) >= set(required))

@@ -32,7 +32,7 @@ class Traits(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Weights:
+class PinnedModel:
     model: str  # a hub id; for local weights only their name
     revision: str  # a hub commit, or "sha256:..." of local weights
     family: Family = "plain"
@@ -90,7 +90,7 @@ CATALOG = {
 
 # Models with both towers, pinned when a workspace first uses them.
 ALIASES = {"clip-b16": "openai/clip-vit-base-patch16", "clip-b32": "openai/clip-vit-base-patch32"}
-PERSON_FINDER = Weights(
+PERSON_FINDER = PinnedModel(
     "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", "detector"
 )
 PINNED_REVISIONS = {PERSON_FINDER.revision, *(entry.revision for entry in CATALOG.values())}

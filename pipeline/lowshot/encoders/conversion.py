@@ -9,7 +9,7 @@ import numpy as np
 import openvino as ov
 import torch
 
-from lowshot.encoders.catalog import CATALOG, Weights
+from lowshot.encoders.catalog import CATALOG, PinnedModel
 from lowshot.encoders.graph import pool_first, simplify_gelu, skip_unread_tokens
 from lowshot.encoders.int8 import INT8_IS_FAST, quantize_linear_layers
 from lowshot.encoders.int8_convolutions import quantize_convolutions
@@ -19,12 +19,12 @@ from lowshot.encoders.visual_model import load_frame_encoder
 
 
 class Converter:
-    def __init__(self, weights: Weights) -> None:
-        self.encoder = load_frame_encoder(weights)
+    def __init__(self, pinned: PinnedModel) -> None:
+        self.encoder = load_frame_encoder(pinned)
         # The check below compares features by their cosine, which would miss a shifted box.
-        self.quantizes = weights.family != "detector"
+        self.quantizes = pinned.family != "detector"
         # Fixed ranges are used only for the weights on which real footage has borne them out.
-        self.has_ranges = weights.revision == CATALOG["densenet201"].revision
+        self.has_ranges = pinned.revision == CATALOG["densenet201"].revision
         self.gflops = self.encoder.gflops
         self.probes = self.encoder.probes()
         self.exact = self.encoder(torch.from_numpy(self.probes)).numpy()

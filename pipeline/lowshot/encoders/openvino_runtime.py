@@ -15,7 +15,7 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.files import atomic, cache_path, read_json, writable_cache_path, write_json
 from lowshot.base.hashes import hash_content, hash_value, remembered_hash
 from lowshot.base.threads import ordered_map, worker_count
-from lowshot.encoders.catalog import Modality, Weights
+from lowshot.encoders.catalog import Modality, PinnedModel
 from lowshot.encoders.recipe import model_key
 
 # Raise it when the conversion changes, so that models are converted again.
@@ -67,18 +67,18 @@ class Converter(Protocol):
     def accepts(self, runtime: OpenVinoRuntime) -> bool: ...
 
 
-def _folder_name(weights: Weights, modality: Modality) -> str:
+def _folder_name(pinned: PinnedModel, modality: Modality) -> str:
     """A conversion was checked on one kind of processor, so it is used on that kind only."""
     core = ov.Core()
     key = [
-        *model_key(weights),
+        *model_key(pinned),
         _CONVERSION_VERSION,
         ov.__version__,
         platform.machine(),
         core.get_property("CPU", "FULL_DEVICE_NAME"),
         core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
     ]
-    name = Path(weights.model).name + ("-text" if modality == "text" else "")
+    name = Path(pinned.model).name + ("-text" if modality == "text" else "")
     return f"{name}-{hash_value(key)[:16]}"
 
 
@@ -110,10 +110,10 @@ def _store(folder: Path, runtime: OpenVinoRuntime, model: ov.Model) -> None:
 
 
 def open_converted(
-    weights: Weights, make_converter: Callable[[], Converter], modality: Modality = "visual"
+    pinned: PinnedModel, make_converter: Callable[[], Converter], modality: Modality = "visual"
 ) -> OpenVinoRuntime | None:
     """The model's fastest faithful form, converted on first use. None if it has no such form."""
-    name = _folder_name(weights, modality)
+    name = _folder_name(pinned, modality)
     with suppress(OSError, LowshotError):
         return _open_stored(cache_path("models", name))
     from filelock import FileLock
@@ -123,17 +123,17 @@ def open_converted(
         with suppress(OSError, LowshotError):
             return _open_stored(folder)
         part = "the text tower of " if modality == "text" else ""
-        say(f"Converting {part}{weights.model} for this processor. This is done once.")
-        return _convert(weights, make_converter(), folder)
+        say(f"Converting {part}{pinned.model} for this processor. This is done once.")
+        return _convert(pinned, make_converter(), folder)
 
 
-def _convert(weights: Weights, converter: Converter, folder: Path) -> OpenVinoRuntime | None:
+def _convert(pinned: PinnedModel, converter: Converter, folder: Path) -> OpenVinoRuntime | None:
     for name, model in converter.candidates():
         runtime = OpenVinoRuntime(model, name, converter.gflops)
         if converter.accepts(runtime):
             _store(folder, runtime, model)
             del runtime
             return _open_stored(folder)  # Its last bits differ, and later runs will use it.
-    say(f"OpenVINO cannot run {weights.model} faithfully, so PyTorch will run it in fp32.")
+    say(f"OpenVINO cannot run {pinned.model} faithfully, so PyTorch will run it in fp32.")
     write_json(folder / "about.json", {"runtime": None})
     return None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from lowshot.base.errors import LowshotError
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.devices import UnfitDeviceError, all_of, choose_device, fall_back_to_cpu
 from lowshot.encoders.recipe import Precision
 from lowshot.encoders.weights import traits_of
@@ -35,38 +35,38 @@ class Pixels:
         return (frame.ravel() / np.float32(127.5) - 1 for frame in frames)
 
 
-def _visual_converter(weights: Weights) -> "Converter":
+def _visual_converter(pinned: PinnedModel) -> "Converter":
     from lowshot.encoders.conversion import Converter  # It imports PyTorch.
 
-    return Converter(weights)
+    return Converter(pinned)
 
 
-def open_runtime(weights: Weights, precision: Precision, frames: int = 1) -> Runtime:
-    if weights.family == "pixels":
+def open_runtime(pinned: PinnedModel, precision: Precision, frames: int = 1) -> Runtime:
+    if pinned.family == "pixels":
         return Pixels()
-    if weights.family == "flow":
+    if pinned.family == "flow":
         from lowshot.encoders.flow import FlowRuntime
 
         return FlowRuntime(frames)
-    window, device = traits_of(weights).get("window"), choose_device()
+    window, device = traits_of(pinned).get("window"), choose_device()
     if window and frames % window["frames"]:
         raise LowshotError(
-            f"{weights.model} is a video model, which reads {window['frames']} frames together. "
+            f"{pinned.model} is a video model, which reads {window['frames']} frames together. "
             "This needs an encoder of single frames, such as siglip2."
         )
     if device != "cpu":
         from lowshot.encoders.torch_runtime import open_on_gpus
 
         try:
-            return open_on_gpus(weights, all_of(device), half=precision == "fast")
+            return open_on_gpus(pinned, all_of(device), half=precision == "fast")
         except UnfitDeviceError as error:
             fall_back_to_cpu(str(error))
     if precision == "fast" and not window:
         from lowshot.encoders.openvino_runtime import open_converted
 
-        if runtime := open_converted(weights, partial(_visual_converter, weights)):
+        if runtime := open_converted(pinned, partial(_visual_converter, pinned)):
             return runtime
     from lowshot.encoders.torch_runtime import TorchRuntime
     from lowshot.encoders.visual_model import load_frame_encoder
 
-    return TorchRuntime(load_frame_encoder(weights), "cpu", half=False)
+    return TorchRuntime(load_frame_encoder(pinned), "cpu", half=False)

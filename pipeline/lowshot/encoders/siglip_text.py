@@ -17,7 +17,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from lowshot.base.threads import ordered_map
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.encoded import Encoded, with_tokens
 from lowshot.encoders.graph import simplify_gelu
 from lowshot.encoders.int8 import INT8_IS_FAST, quantize_linear_layers
@@ -128,12 +128,12 @@ def _is_written_out(config: dict[str, Any]) -> bool:
     )
 
 
-def open_siglip_text(weights: Weights) -> SiglipText | None:
+def open_siglip_text(pinned: PinnedModel) -> SiglipText | None:
     """None if it is another architecture, or OpenVINO cannot run it on this processor."""
-    folder = fetch(weights, "text")
+    folder = fetch(pinned, "text")
     if not _is_written_out(read_settings(folder / "config.json")):
         return None
-    with loading(weights.model):
+    with loading(pinned.model):
         tower = _Tower(folder)
-    converted = open_converted(weights, lambda: _TextConverter(tower), "text")
+    converted = open_converted(pinned, lambda: _TextConverter(tower), "text")
     return SiglipText(tower, converted) if converted else None

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from lowshot.base.threads import batched
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.devices import cuda_or_cpu
 from lowshot.encoders.encoded import Encoded, with_tokens
 from lowshot.encoders.loading import load_transformer
@@ -99,10 +99,10 @@ def _plain_pooling(model: Any, tokenizer: Any) -> Pooling:
 class TextEncoder:
     runtime = "torch-fp32"
 
-    def __init__(self, weights: Weights) -> None:
-        folder, device = fetch(weights, "text"), cuda_or_cpu()
+    def __init__(self, pinned: PinnedModel) -> None:
+        folder, device = fetch(pinned, "text"), cuda_or_cpu()
         self.batch, self.pooling = _BATCH, None
-        with loading(weights.model):
+        with loading(pinned.model):
             is_t5 = read_settings(folder / "config.json").get("model_type") in _T5_MODELS
             model, _ = load_transformer(
                 folder, "AutoModelForTextEncoding" if is_t5 else "AutoModel"

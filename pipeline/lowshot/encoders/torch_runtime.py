@@ -13,7 +13,7 @@ import torch
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, first_line
 from lowshot.base.threads import batched, count_setting, ordered_map
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.devices import UnfitDeviceError
 from lowshot.encoders.network import FrameEncoder
 from lowshot.encoders.probes import faithful
@@ -139,10 +139,10 @@ class Replicas:
         return chain.from_iterable(ordered_map(self._run, batched(frames, self.batch), self.count))
 
 
-def open_on_gpus(weights: Weights, devices: list[str], *, half: bool) -> TorchRuntime | Replicas:
+def open_on_gpus(pinned: PinnedModel, devices: list[str], *, half: bool) -> TorchRuntime | Replicas:
     if devices[0].startswith("cuda"):
         _wake(devices[0])
-    encoder = load_frame_encoder(weights)
+    encoder = load_frame_encoder(pinned)
     encoders = [encoder, *(copy.deepcopy(encoder) for _ in devices[1:])]
     runtimes = [TorchRuntime(*pair, half=half) for pair in zip(encoders, devices, strict=True)]
     return runtimes[0] if len(runtimes) == 1 else Replicas(runtimes)

@@ -11,7 +11,7 @@ from lowshot.base.arrays import read_arrays, write_arrays
 from lowshot.base.errors import LowshotError
 from lowshot.base.files import cache_path, writable_cache_path
 from lowshot.base.hashes import hash_value
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.flops import with_gflops
 from lowshot.encoders.image_models import load_image_transformer, load_person_finder, load_timm
 from lowshot.encoders.network import FrameEncoder, Network
@@ -23,13 +23,13 @@ from lowshot.encoders.video_models import load_r3d18, load_video_transformer
 from lowshot.encoders.weights import fetch, loading, traits_of
 
 
-def _load_network(weights: Weights, path: Path) -> Network:
-    traits = traits_of(weights)
+def _load_network(pinned: PinnedModel, path: Path) -> Network:
+    traits = traits_of(pinned)
     if path.is_file():
         return load_r3d18(path)
     if "window" in traits:
         return load_video_transformer(path)
-    if weights.family == "detector":
+    if pinned.family == "detector":
         return load_person_finder(path)
     if "architecture" in read_settings(path / "config.json"):
         return load_timm(path, traits.get("timm_name"))
@@ -46,13 +46,13 @@ def _check(encoder: FrameEncoder) -> None:
         raise ValueError("it gives different pictures the same features")
 
 
-def load_frame_encoder(weights: Weights) -> FrameEncoder:
+def load_frame_encoder(pinned: PinnedModel) -> FrameEncoder:
     """On the CPU. What the first check found is stored, which saves later runs seconds."""
-    path, window = fetch(weights, "visual"), traits_of(weights).get("window")
-    key = hash_value([*model_key(weights), version("transformers"), version("timm")])
+    path, window = fetch(pinned, "visual"), traits_of(pinned).get("window")
+    key = hash_value([*model_key(pinned), version("transformers"), version("timm")])
     record = ("models", "checks", f"{key[:24]}.safetensors")
-    with loading(weights.model):
-        network = _load_network(weights, path)
+    with loading(pinned.model):
+        network = _load_network(pinned, path)
         network.backbone.eval().requires_grad_(False)
         frames = window["frames"] if window else None
         with suppress(OSError, LowshotError):

@@ -20,8 +20,8 @@ from lowshot.encoders.catalog import (
     R3D_TRAITS,
     Family,
     Modality,
+    PinnedModel,
     Traits,
-    Weights,
 )
 from lowshot.encoders.hub import model_folder, settings_folder
 from lowshot.encoders.traits import read_settings, read_traits
@@ -36,15 +36,15 @@ def _bookmark(revision: str) -> tuple[str, ...]:
     return "models", "local", revision.removeprefix(LOCAL)
 
 
-def remember_place(weights: Weights, path: Path) -> None:
-    write_text(writable_cache_path(*_bookmark(weights.revision)), str(path))
+def remember_place(pinned: PinnedModel, path: Path) -> None:
+    write_text(writable_cache_path(*_bookmark(pinned.revision)), str(path))
 
 
-def local_path(weights: Weights) -> Path:
-    bookmark = cache_path(*_bookmark(weights.revision))
+def local_path(pinned: PinnedModel) -> Path:
+    bookmark = cache_path(*_bookmark(pinned.revision))
     path = Path(read_text(bookmark)) if bookmark.exists() else None
-    if path is None or not path.exists() or LOCAL + remembered_hash(path) != weights.revision:
-        raise LowshotError(f"the local model '{weights.model}' is not here, or has changed.")
+    if path is None or not path.exists() or LOCAL + remembered_hash(path) != pinned.revision:
+        raise LowshotError(f"the local model '{pinned.model}' is not here, or has changed.")
     return path
 
 
@@ -57,7 +57,7 @@ def _family(config: Path) -> Family:
     return "joint" if {"text_config", "vision_config"} <= set(read_settings(config)) else "plain"
 
 
-def _local_weights(path: Path, modality: Modality) -> Weights:
+def _local_model(path: Path, modality: Modality) -> PinnedModel:
     family: Family
     if modality == "pose" and path.is_dir():
         family = "pose"
@@ -73,9 +73,9 @@ def _local_weights(path: Path, modality: Modality) -> Weights:
         raise LowshotError(f"{path} is no model folder: it has no config.json.")
     record = path / TUNING_RECORD
     tuning = read_record(record)["tuning"] if record.is_file() else None
-    weights = Weights(path.name, LOCAL + remembered_hash(path), family, tuning)
-    remember_place(weights, path)
-    return weights
+    pinned = PinnedModel(path.name, LOCAL + remembered_hash(path), family, tuning)
+    remember_place(pinned, path)
+    return pinned
 
 
 def _check_name(name: str, modality: Modality) -> None:
@@ -111,68 +111,68 @@ def _timm_repo(name: str) -> str | None:
     return config and config.hf_hub_id
 
 
-def _hub_weights(name: str, modality: Modality) -> Weights:
+def _hub_model(name: str, modality: Modality) -> PinnedModel:
     # timm's *_quickgelu_* names have no repository of their own, and share a GELU model's.
     name = name.removeprefix("timm/") if "_quickgelu_" in name else name
     repo = (_timm_repo(name) if "/" not in name and modality == "visual" else None) or name
     for short, entry in CATALOG.items():
         if repo in (short, entry.repo):
-            return Weights(entry.repo, entry.revision, entry.family)
+            return PinnedModel(entry.repo, entry.revision, entry.family)
     folder = settings_folder(repo, "main")
     traits = read_traits(folder, repo)
     architecture = read_settings(folder / "config.json").get("architecture")
     if repo != name and name.partition(".")[0] != architecture:
         traits["timm_name"] = name
-    return Weights(repo, folder.name, _family(folder / "config.json"), traits=traits)
+    return PinnedModel(repo, folder.name, _family(folder / "config.json"), traits=traits)
 
 
-def resolve(name: str, modality: Modality) -> Weights:
+def resolve(name: str, modality: Modality) -> PinnedModel:
     """Pin a short name, a hub id, a timm name or a path."""
     _check_name(name, modality)
     if name in FILES:
-        weights = Weights(name, FILES[name].revision, FILES[name].family)
+        pinned = PinnedModel(name, FILES[name].revision, FILES[name].family)
     elif name in CATALOG:
-        weights = Weights(CATALOG[name].repo, CATALOG[name].revision, CATALOG[name].family)
+        pinned = PinnedModel(CATALOG[name].repo, CATALOG[name].revision, CATALOG[name].family)
     elif name not in ALIASES and (path := Path(name).expanduser()).exists():
-        weights = _local_weights(path.resolve(), modality)
+        pinned = _local_model(path.resolve(), modality)
     else:
-        weights = _hub_weights(ALIASES.get(name, name), modality)
-    return replace(weights, traits=traits_of(weights))
+        pinned = _hub_model(ALIASES.get(name, name), modality)
+    return replace(pinned, traits=traits_of(pinned))
 
 
-def traits_of(weights: Weights) -> Traits:
-    """Weights that come from a stored file may not carry them, and then they are read again."""
-    if weights.traits is not None:
-        return weights.traits
-    if weights.family == "motion":
+def traits_of(pinned: PinnedModel) -> Traits:
+    """A model that comes from a stored file may not carry them, and then they are read again."""
+    if pinned.traits is not None:
+        return pinned.traits
+    if pinned.family == "motion":
         return R3D_TRAITS
-    if weights.family not in ("plain", "joint") or weights.revision in PINNED_REVISIONS:
+    if pinned.family not in ("plain", "joint") or pinned.revision in PINNED_REVISIONS:
         return {}
     try:
-        if weights.is_local:
-            folder = local_path(weights)
+        if pinned.is_local:
+            folder = local_path(pinned)
         else:
-            folder = settings_folder(weights.model, weights.revision)
+            folder = settings_folder(pinned.model, pinned.revision)
     except LowshotError:  # Nothing can be encoded without the model, but stored rows can be used.
         return {}
-    return read_traits(folder, weights.model)
+    return read_traits(folder, pinned.model)
 
 
-def trained_videos(weights: Weights) -> list[str]:
+def trained_videos(pinned: PinnedModel) -> list[str]:
     """The hashes of the videos that a fine-tuned encoder has seen, as far as its folder is here."""
     with suppress(LowshotError):
-        if weights.tuning and weights.is_local:
-            return read_record(local_path(weights) / TUNING_RECORD)["videos"]
+        if pinned.tuning and pinned.is_local:
+            return read_record(local_path(pinned) / TUNING_RECORD)["videos"]
     return []
 
 
-def check_has_text(weights: Weights) -> None:
-    if weights.family != "joint":
+def check_has_text(pinned: PinnedModel) -> None:
+    if pinned.family != "joint":
         joint = ", ".join(
             [*(name for name, entry in CATALOG.items() if entry.family == "joint"), *ALIASES]
         )
         raise LowshotError(
-            f"{weights.model} has no text encoder in the space of its visual features, so they "
+            f"{pinned.model} has no text encoder in the space of its visual features, so they "
             f"cannot be compared with class names. Extract with one that has, such as: {joint}."
         )
 
@@ -188,12 +188,12 @@ def loading(name: str) -> Iterator[None]:
         raise LowshotError(f"cannot load the encoder '{name}': {first_line(error)}") from None
 
 
-def fetch(weights: Weights, modality: Modality) -> Path:
+def fetch(pinned: PinnedModel, modality: Modality) -> Path:
     """The model's folder, or its one file. It is downloaded if it is not cached."""
-    if weights.is_local:
-        return local_path(weights)
-    if weights.model in FILES:
+    if pinned.is_local:
+        return local_path(pinned)
+    if pinned.model in FILES:
         from lowshot.base.web import fetch_cached
 
-        return fetch_cached(*FILES[weights.model].urls)
-    return model_folder(weights.model, weights.revision, modality)
+        return fetch_cached(*FILES[pinned.model].urls)
+    return model_folder(pinned.model, pinned.revision, modality)

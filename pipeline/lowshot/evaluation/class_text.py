@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lowshot.base.errors import LowshotError
-from lowshot.encoders.recipe import text_recipe, weights_of
+from lowshot.encoders.recipe import model_of, text_recipe
 from lowshot.encoders.weights import check_has_text, resolve
 from lowshot.evaluation.sources import Source
 from lowshot.evaluation.texts import Texts, texts_of_vectors
@@ -30,7 +30,7 @@ def texts_for(
             raise LowshotError("give class_text, or a text encoder and descriptions, not both.")
         return texts_of_vectors(class_text)
     visual = (s.recipe for s in sources.values() if s.recipe.get("kind", "visual") == "visual")
-    models = [model for recipe in visual if "family" in recipe and (model := weights_of(recipe))]
+    models = [model for recipe in visual if "family" in recipe and (model := model_of(recipe))]
     # The model of the features may have no text tower, which is an error that names it.
     model = resolve(str(encoder), "text") if encoder else None
     model = model or min(models, key=lambda found: found.family != "joint", default=None)

@@ -14,7 +14,7 @@ from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError
 from lowshot.base.threads import batched, ordered_map
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.flow import DIM, still_vector
 from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.weights import resolve
@@ -36,26 +36,26 @@ class Opened:
     notes: list[str]  # of those that were skipped, or are cut short
 
 
-def check_reads_recordings(weights: Weights) -> None:
-    if not reads_single_frames(weights):
+def check_reads_recordings(pinned: PinnedModel) -> None:
+    if not reads_single_frames(pinned):
         raise LowshotError(
-            f"recordings need an encoder of single frames, which {weights.model} is not."
+            f"recordings need an encoder of single frames, which {pinned.model} is not."
         )
 
 
 class Archive:
     """`recipe` is that of the clips that the recordings are compared with."""
 
-    def __init__(self, recipe: dict[str, Any], weights: Weights, scan: Scan) -> None:
-        check_reads_recordings(weights)
+    def __init__(self, recipe: dict[str, Any], pinned: PinnedModel, scan: Scan) -> None:
+        check_reads_recordings(pinned)
         self.scan = scan
-        self._encoder = BlockEncoder(weights, recipe["precision"], recipe["crop"], scan)
+        self._encoder = BlockEncoder(pinned, recipe["precision"], recipe["crop"], scan)
         settings = {
             "region": scan.region and list(scan.region),
             "skip_still": scan.skip_still,
             "scan_version": SCAN_VERSION,
         }
-        visual = visual_recipe(weights, scan.frames, recipe["crop"], recipe["precision"])
+        visual = visual_recipe(pinned, scan.frames, recipe["crop"], recipe["precision"])
         flow = visual_recipe(resolve("flow", "visual"), scan.ticks, "none", "exact")
         self._caches = {
             "flow": Cache(flow | settings | {"rate": scan.tick_rate}),

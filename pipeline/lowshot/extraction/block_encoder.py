@@ -10,14 +10,14 @@ import numpy as np
 from lowshot.base.isolation import start_ahead
 from lowshot.base.threads import ordered_map, worker_count
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.recipe import Crop, Precision
 from lowshot.encoders.runtime import Runtime
 from lowshot.extraction.kept import kept_runtime
 from lowshot.extraction.loop import checked_row
 from lowshot.extraction.recording import Recording, decoded_apart
 from lowshot.extraction.scanning import BLOCK_S, CHANGED, Scan, ScannedBlock, scan_blocks
-from lowshot.store.feature_file import Row
+from lowshot.store.feature_file import FeatureRow
 from lowshot.video.pictures import Shape
 from lowshot.video.timeline import Timeline, UnusableVideoError
 
@@ -37,7 +37,7 @@ class Done:
     name: str
     footage_s: float
     cause: str = ""  # why the recording is unusable
-    rows: list[tuple[Clip, dict[str, Row]]] = field(default_factory=list)
+    rows: list[tuple[Clip, dict[str, FeatureRow]]] = field(default_factory=list)
     encoded: int = 0  # frames
     scan_s: float = 0.0  # of the whole machine, as is the next
     encode_s: float = 0.0
@@ -65,12 +65,12 @@ def duration(seconds: float) -> str:
 
 
 class BlockEncoder:
-    def __init__(self, weights: Weights, precision: Precision, crop: Crop, scan: Scan) -> None:
-        self.weights, self.precision, self.crop, self.scan = weights, precision, crop, scan
+    def __init__(self, pinned: PinnedModel, precision: Precision, crop: Crop, scan: Scan) -> None:
+        self.pinned, self.precision, self.crop, self.scan = pinned, precision, crop, scan
 
     @cached_property
     def runtime(self) -> Runtime:
-        return kept_runtime(self.weights, self.precision)
+        return kept_runtime(self.pinned, self.precision)
 
     def _scan(self, size: int, job: Job) -> tuple[Job, dict[int, ScannedBlock] | str]:
         path = job.recording.path
@@ -81,15 +81,15 @@ class BlockEncoder:
         except UnusableVideoError as error:
             return job, error.cause
 
-    def _rows(self, block: ScannedBlock, vectors: np.ndarray, name: str) -> dict[str, Row]:
+    def _rows(self, block: ScannedBlock, vectors: np.ndarray, name: str) -> dict[str, FeatureRow]:
         scan, ticks_s = self.scan, (np.arange(self.scan.ticks) + 0.5) / self.scan.tick_rate
         frames = list(vectors[block.shown])
         rows = {
             "visual": checked_row(frames, scan.times_s(scan.frames), self.runtime, name),
-            "changes": Row(block.changes, ticks_s, "opencv"),
+            "changes": FeatureRow(block.changes, ticks_s, "opencv"),
         }
         if block.changes[:, CHANGED].any() or not scan.skip_still:
-            rows["flow"] = Row(block.flow, ticks_s, "opencv")
+            rows["flow"] = FeatureRow(block.flow, ticks_s, "opencv")
         return rows
 
     def run(self, jobs: Iterable[Job]) -> Iterator[Done]:

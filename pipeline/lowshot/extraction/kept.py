@@ -2,17 +2,17 @@
 
 import os
 
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.recipe import Precision, model_key
 from lowshot.encoders.runtime import Runtime, open_runtime
 
 _kept: dict[object, Runtime] = {}
 
 
-def kept_runtime(weights: Weights, precision: Precision) -> Runtime:
+def kept_runtime(pinned: PinnedModel, precision: Precision) -> Runtime:
     """Of an encoder of single frames."""
     settings = (os.environ.get(f"LOWSHOT_{name}") for name in ("DEVICE", "WORKERS"))
-    if (key := (*model_key(weights), precision, *settings)) not in _kept:
+    if (key := (*model_key(pinned), precision, *settings)) not in _kept:
         _kept.clear()
-        _kept[key] = open_runtime(weights, precision)
+        _kept[key] = open_runtime(pinned, precision)
     return _kept[key]

@@ -17,17 +17,17 @@ from lowshot.encoders.runtime import Runtime
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.reading import ClipReader
 from lowshot.store.cache import as_row
-from lowshot.store.feature_file import Row
+from lowshot.store.feature_file import FeatureRow
 from lowshot.video.augment import augmented
 from lowshot.video.sampling import Window
 
 # A row for each runtime, or the cause why the clip is unusable.
-Outcome = tuple[Clip, list[Row] | str]
+Outcome = tuple[Clip, list[FeatureRow] | str]
 
 
 def checked_row(
     vectors: Sequence[np.ndarray], timestamps_s: np.ndarray, runtime: Runtime, clip: str
-) -> Row:
+) -> FeatureRow:
     if (row := as_row(np.stack(vectors), timestamps_s, runtime.name)) is None:
         raise LowshotError(
             f"the encoder ({runtime.name}) gave features for {clip} that are NaN, all zero or "

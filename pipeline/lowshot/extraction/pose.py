@@ -15,10 +15,10 @@ from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError, some
 from lowshot.base.threads import batched, ordered_map
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.recipe import pose_recipe
 from lowshot.encoders.weights import local_path
-from lowshot.extraction.filling import Work, fill_and_write
+from lowshot.extraction.fill_cache import Work, fill_and_write
 from lowshot.extraction.params import PoseParams
 from lowshot.extraction.reading import ClipReader
 from lowshot.pose.body25 import as_tracks
@@ -26,7 +26,7 @@ from lowshot.pose.descriptors import has_pose
 from lowshot.pose.openpose_json import frames_of, in_order, read_frame, sequences_in
 from lowshot.pose.tracking import track
 from lowshot.store.cache import Cache
-from lowshot.store.feature_file import Row, load_features
+from lowshot.store.feature_file import FeatureRow, load_features
 from lowshot.video.frame_folders import FRAME_S
 from lowshot.video.sampling import Sample, chosen_frames
 from lowshot.video.timeline import UnusableVideoError, read_timeline
@@ -69,10 +69,10 @@ def _frame_times(video: Path, count: int) -> tuple[np.ndarray, float]:
 
 
 def _from_json(
-    clips: Sequence[Clip], root: Path, weights: Weights, params: PoseParams
+    clips: Sequence[Clip], root: Path, pinned: PinnedModel, params: PoseParams
 ) -> Iterator[Found]:
     _sequences.cache_clear()
-    keypoints = local_path(weights) if weights.is_local else None
+    keypoints = local_path(pinned) if pinned.is_local else None
     for clip in clips:
         video = root / clip.path
         files = _json_files(keypoints, clip) if keypoints else frames_of(video)
@@ -122,21 +122,21 @@ def _from_openpose(clips: Sequence[Clip], read: ClipReader) -> Iterator[Found]:
 def extract_pose(
     clips: Sequence[Clip],
     root: Path,
-    weights: Weights,
+    pinned: PinnedModel,
     params: PoseParams,
     out: Path,
     max_skipped: float | None = None,
 ) -> Work:
     settings = params.model_dump(exclude={"model"})
-    if weights.is_local and any(clip.start_s or clip.end_s for clip in clips):
+    if pinned.is_local and any(clip.start_s or clip.end_s for clip in clips):
         settings["clock"] = "player"  # The first release took frames to be evenly spaced.
-    cache = Cache(pose_recipe(weights, settings))
-    source = "openpose-json" if weights.is_local else weights.model
+    cache = Cache(pose_recipe(pinned, settings))
+    source = "openpose-json" if pinned.is_local else pinned.model
 
     def encode(todo: list[Clip], work: Work) -> None:
         read = ClipReader(root, params.frames, _LONG_SIDE, shape="own", min_rate=params.rate)
         if source == "openpose-json":
-            outcomes = _from_json(todo, root, weights, params)
+            outcomes = _from_json(todo, root, pinned, params)
         elif source == "blazepose":
             outcomes = _from_blazepose(todo, read, params.people)
         else:
@@ -153,7 +153,7 @@ def extract_pose(
                     step = len(found[1]) // params.frames
                     tracks = track(*found, params.people, params.max_gap_s)[step // 2 :: step]
                     values = tracks.reshape(params.frames, -1).astype("<f2")
-                    add(clip, Row(values, found[1][step // 2 :: step].astype("<f8"), source))
+                    add(clip, FeatureRow(values, found[1][step // 2 :: step].astype("<f8"), source))
                 advance(1)
 
     work = fill_and_write(cache, clips, root, params.model, encode, out, max_skipped)

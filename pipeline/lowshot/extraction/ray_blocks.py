@@ -23,7 +23,7 @@ class _Worker:
             return f"a Ray worker does not see {absent[0]}. Every node needs the videos there."
         try:
             if self.place:
-                remember_place(self.encoder.weights, self.place)
+                remember_place(self.encoder.pinned, self.place)
             return list(self.encoder.run(jobs))
         except (LowshotError, OSError) as error:
             return str(error)
@@ -34,14 +34,14 @@ def _anywhere(job: Job) -> Job:
 
 
 def on_ray(encoder: BlockEncoder, jobs: Iterator[Job]) -> Iterator[Done]:
-    weights = encoder.weights
-    fresh = BlockEncoder(weights, encoder.precision, encoder.crop, encoder.scan)
+    pinned = encoder.pinned
+    fresh = BlockEncoder(pinned, encoder.precision, encoder.crop, encoder.scan)
     with cluster() as ray:
         count, cores, gpus = workers_of(ray)
         kind = ray.remote(num_cpus=cores, num_gpus=gpus, max_restarts=3, max_task_retries=3)(
             _Worker
         )
-        place = local_path(weights) if weights.is_local else None
+        place = local_path(pinned) if pinned.is_local else None
         idle = [kind.remote(fresh, place, cores) for _ in range(count)]
         parts, busy = batched(map(_anywhere, jobs), cores), {}
         try:

@@ -16,12 +16,12 @@ import numpy as np
 
 from lowshot.base.errors import LowshotError, first_line
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.runtime import Runtime, open_runtime
 from lowshot.encoders.weights import local_path, remember_place
 from lowshot.extraction.loop import Loop, Outcome
 from lowshot.extraction.reading import require_videos
-from lowshot.store.feature_file import Row
+from lowshot.store.feature_file import FeatureRow
 
 _CLIPS_A_BLOCK = {"CPU": 4, "GPU": 64}  # What a killed worker loses.
 _CORES_A_WORKER = 8
@@ -37,9 +37,9 @@ PRIVATE_CLUSTER = {
 
 
 class _Worker:
-    def __init__(self, loop: Loop, weights: Weights, place: Path | None, cores: int) -> None:
+    def __init__(self, loop: Loop, pinned: PinnedModel, place: Path | None, cores: int) -> None:
         os.environ["LOWSHOT_WORKERS"] = str(cores)
-        self.loop, self.weights, self.place = loop, weights, place
+        self.loop, self.pinned, self.place = loop, pinned, place
         self.runtime: Runtime | None = None
 
     def _outcomes(self, clips: list[Clip]) -> Iterator[Outcome]:
@@ -50,9 +50,9 @@ class _Worker:
                 f"a Ray worker does not see the videos. Every node needs them at {self.loop.root}."
             ) from None
         if self.place:
-            remember_place(self.weights, self.place)
+            remember_place(self.pinned, self.place)
         params = self.loop.params
-        self.runtime = self.runtime or open_runtime(self.weights, params.precision, params.frames)
+        self.runtime = self.runtime or open_runtime(self.pinned, params.precision, params.frames)
         return self.loop(clips, [self.runtime])
 
     def __call__(self, batch: dict[str, np.ndarray]) -> dict[str, list[Any]]:
@@ -125,7 +125,7 @@ def workers_of(ray: Any) -> tuple[int, int, int]:
     return sum(int(node["CPU"] // cores) for node in nodes), cores, 0
 
 
-def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outcome]:
+def on_ray(loop: Loop, clips: Sequence[Clip], pinned: PinnedModel) -> Iterator[Outcome]:
     loop = replace(loop, root=loop.root.absolute())
     with cluster() as ray:
         import ray.data as data
@@ -141,8 +141,8 @@ def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outc
             _Worker,
             fn_constructor_args=(
                 loop,
-                weights,
-                local_path(weights) if weights.is_local else None,
+                pinned,
+                local_path(pinned) if pinned.is_local else None,
                 cores,
             ),
             compute=data.ActorPoolStrategy(
@@ -163,7 +163,7 @@ def on_ray(loop: Loop, clips: Sequence[Clip], weights: Weights) -> Iterator[Outc
                     features = np.frombuffer(row["values"], "<f2").reshape(loop.params.frames, -1)
                     yield (
                         Clip(**about["clip"]),
-                        [Row(features, np.array(about["times"]), about["runtime"])],
+                        [FeatureRow(features, np.array(about["times"]), about["runtime"])],
                     )
         except ray.exceptions.RayError as error:
             raise LowshotError(

@@ -14,7 +14,7 @@ import numpy as np
 
 from lowshot.base.threads import batched, ordered_map
 from lowshot.datasets.clips import Clip, Key
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.runtime import Runtime
 from lowshot.encoders.weights import traits_of
 from lowshot.extraction.kept import kept_runtime
@@ -24,7 +24,7 @@ from lowshot.extraction.params import VisualParams
 from lowshot.extraction.reading import MISSING, ClipReader, start_decoders
 from lowshot.extraction.visual import Encoder
 from lowshot.store.cache import Cache
-from lowshot.store.feature_file import Row
+from lowshot.store.feature_file import FeatureRow
 from lowshot.video.pictures import Shape
 from lowshot.video.sampling import Sample
 
@@ -33,12 +33,12 @@ DECODED_AT_ONCE = 32  # clips
 STEPS = {2: (6, 10), 4: (2, 6, 10, 14), 8: tuple(range(0, 16, 2)), 16: tuple(range(16))}
 
 
-def reads_single_frames(weights: Weights) -> bool:
-    return weights.family not in ("flow", "pixels") and "window" not in traits_of(weights)
+def reads_single_frames(pinned: PinnedModel) -> bool:
+    return pinned.family not in ("flow", "pixels") and "window" not in traits_of(pinned)
 
 
-def steps_of(weights: Weights, frames: int) -> dict[int, tuple[int, ...]]:
-    return STEPS if frames == 16 and reads_single_frames(weights) else {frames: (*range(frames),)}
+def steps_of(pinned: PinnedModel, frames: int) -> dict[int, tuple[int, ...]]:
+    return STEPS if frames == 16 and reads_single_frames(pinned) else {frames: (*range(frames),)}
 
 
 class Pictures:
@@ -69,21 +69,21 @@ class Pictures:
 class StepwiseEncoder(Encoder):
     """Use it within `opened`, which keeps what it encodes."""
 
-    def __init__(self, weights: Weights, params: VisualParams) -> None:
-        super().__init__(weights, params)
-        self.steps, self.encoded = steps_of(weights, self.params.frames), 0  # frames
+    def __init__(self, pinned: PinnedModel, params: VisualParams) -> None:
+        super().__init__(pinned, params)
+        self.steps, self.encoded = steps_of(pinned, self.params.frames), 0  # frames
         self._caches = {
             count: self.cache()
             if count == self.params.frames
             else Cache(_part_of(self.recipe, positions))
             for count, positions in self.steps.items()
         }
-        self._add: dict[int, Callable[[Clip, Row], None]] = {}
+        self._add: dict[int, Callable[[Clip, FeatureRow], None]] = {}
 
     @cached_property
     def runtime(self) -> Runtime:
-        if reads_single_frames(self.weights):
-            return kept_runtime(self.weights, self.params.precision)
+        if reads_single_frames(self.pinned):
+            return kept_runtime(self.pinned, self.params.precision)
         return super().runtime
 
     @contextmanager
@@ -94,7 +94,7 @@ class StepwiseEncoder(Encoder):
                 self._add[count] = stack.enter_context(cache.writer())
             yield
 
-    def cached(self, clips: Sequence[Clip]) -> dict[Key, Row]:
+    def cached(self, clips: Sequence[Clip]) -> dict[Key, FeatureRow]:
         """As many frames of each clip as the cache has."""
         rows = {}
         for clip in clips:
@@ -105,7 +105,7 @@ class StepwiseEncoder(Encoder):
         return rows
 
     def extend(
-        self, rows: dict[Key, Row], clips: Sequence[Clip], count: int, pictures: Pictures
+        self, rows: dict[Key, FeatureRow], clips: Sequence[Clip], count: int, pictures: Pictures
     ) -> None:
         """Give each usable clip at least `count` frames in `rows`."""
         pictures.skipped.update({clip.key: MISSING for clip in clips if not clip.sha256})
@@ -119,7 +119,7 @@ class StepwiseEncoder(Encoder):
             self._encode(rows, {clip.key: clip for clip in part}, count, pictures)
 
     def _encode(
-        self, rows: dict[Key, Row], todo: dict[Key, Clip], count: int, pictures: Pictures
+        self, rows: dict[Key, FeatureRow], todo: dict[Key, Clip], count: int, pictures: Pictures
     ) -> None:
         start_decoders(len(todo))
         samples = pictures.read(list(todo.values()), self, self.runtime.size)
@@ -139,10 +139,10 @@ class StepwiseEncoder(Encoder):
                 self._add[count](todo[key], rows[key])
         self.encoded += len(lacking)
 
-    def _by_position(self, row: Row | None) -> dict[int, np.ndarray]:
+    def _by_position(self, row: FeatureRow | None) -> dict[int, np.ndarray]:
         return dict(zip(self.steps[len(row.features)], row.features, strict=True)) if row else {}
 
-    def frames(self, row: Row, count: int) -> np.ndarray:
+    def frames(self, row: FeatureRow, count: int) -> np.ndarray:
         """One step's frames, also of a row that has more: results must not depend on the cache."""
         by_position = self._by_position(row)
         return np.stack([by_position[at] for at in self.steps[count]])

@@ -22,12 +22,12 @@ from lowshot.datasets.descriptions import read_descriptions
 from lowshot.datasets.inflection import ing_forms
 from lowshot.datasets.names import readable, tags_of, without_name
 from lowshot.datasets.params import Embed
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.recipe import text_recipe
 from lowshot.encoders.text import open_text_encoder
 from lowshot.extraction.params import ING_SLOT, NAME_SLOT, TextParams, prompt_sets
 from lowshot.store.cache import Cache, Fill, as_row
-from lowshot.store.feature_file import Row, write_features
+from lowshot.store.feature_file import FeatureRow, write_features
 
 _TAGS_A_CLASS = 20
 
@@ -50,11 +50,11 @@ def _text_row(text: str, label: str, clip_id: str = "") -> Clip:
     return Clip(clip_id, "", label, sha256=hashlib.sha256(text.encode()).hexdigest(), text=text)
 
 
-def _templates(params: TextParams, weights: Weights) -> list[str]:
+def _templates(params: TextParams, pinned: PinnedModel) -> list[str]:
     """Models that were trained on captions get captions. Others read the bare name."""
     if params.templates is not None:
         return params.templates
-    return prompt_sets()["captions" if weights.family == "joint" else "names"]
+    return prompt_sets()["captions" if pinned.family == "joint" else "names"]
 
 
 def _inflected(labels: Iterable[str], templates: list[str]) -> dict[str, str]:
@@ -64,19 +64,22 @@ def _inflected(labels: Iterable[str], templates: list[str]) -> dict[str, str]:
     return {label: form for label, form in ing_forms(labels).items() if form != readable(label)}
 
 
-def _say_inflected(labels: Iterable[str], params: TextParams, weights: Weights) -> None:
-    if forms := _inflected(sorted(set(labels)), _templates(params, weights)):
+def _say_inflected(labels: Iterable[str], params: TextParams, pinned: PinnedModel) -> None:
+    if forms := _inflected(sorted(set(labels)), _templates(params, pinned)):
         pairs = (f'{label} as "{form}"' for label, form in forms.items())
         say(f"The text encoder reads the class {some(pairs, 8)}.")
 
 
 def wordings(
-    labels: Iterable[str], params: TextParams, weights: Weights, undescribed: Collection[str] = ()
+    labels: Iterable[str],
+    params: TextParams,
+    pinned: PinnedModel,
+    undescribed: Collection[str] = (),
 ) -> dict[str, list[str]]:
     """For each class, the templates filled in with its name, and then its descriptions."""
-    if params.tokens and weights.family == "elmo":
+    if params.tokens and pinned.family == "elmo":
         raise LowshotError("ELMo gives whole texts only. Leave out `tokens`.")
-    templates, labels = _templates(params, weights), sorted(set(labels))
+    templates, labels = _templates(params, pinned), sorted(set(labels))
     inflected = _inflected(labels, templates)
     described = (
         read_descriptions(params.descriptions, labels, undescribed) if params.descriptions else {}
@@ -93,10 +96,10 @@ def wordings(
 
 
 def text_rows(
-    clips: Sequence[Clip], params: TextParams, weights: Weights, others: Sequence[str] = ()
+    clips: Sequence[Clip], params: TextParams, pinned: PinnedModel, others: Sequence[str] = ()
 ) -> list[Clip]:
     """What to encode, with the classes of other datasets. Without tags, names stand in for them."""
-    by_class = wordings([*(clip.label for clip in clips), *others], params, weights)
+    by_class = wordings([*(clip.label for clip in clips), *others], params, pinned)
     rows = [_text_row(text, label) for label, texts in by_class.items() for text in texts]
     if params.source == "names":
         return rows
@@ -113,50 +116,50 @@ def text_rows(
 
 
 def _encode(
-    rows: list[Clip], weights: Weights, cache: Cache, corpus: list[str], optional: bool
+    rows: list[Clip], pinned: PinnedModel, cache: Cache, corpus: list[str], optional: bool
 ) -> list[Key]:
     """Returns the texts of which the encoder knows no word, if they are `optional`."""
     unknown: list[Key] = []
     if not rows:
         return []
-    encoder, length = open_text_encoder(weights, corpus), 1 + cache.recipe["tokens"]
+    encoder, length = open_text_encoder(pinned, corpus), 1 + cache.recipe["tokens"]
     rows = sorted(rows, key=lambda row: len(row.text))  # Less padding in a batch.
-    with cache.writer() as add, progress(Path(weights.model).name, len(rows), "texts") as advance:
+    with cache.writer() as add, progress(Path(pinned.model).name, len(rows), "texts") as advance:
         for row, encoded in zip(rows, encoder.encode([row.text for row in rows]), strict=True):
             if encoded is None and optional:
                 unknown.append(row.key)
                 continue
             if encoded is None:
                 raise LowshotError(
-                    f"{weights.model} knows no word of '{row.text}' (class {row.label}). Reword "
+                    f"{pinned.model} knows no word of '{row.text}' (class {row.label}). Reword "
                     "it, or use a model that reads parts of words, such as fasttext."
                 )
             padding = (0, max(length - len(encoded.ends), 0))
             vectors = np.pad(encoded.vectors[:length], (padding, (0, 0)))
             ends = np.pad(np.array(encoded.ends[:length], float), padding, constant_values=np.nan)
             if (stored := as_row(vectors, ends, encoder.runtime)) is None:
-                raise LowshotError(f"{weights.model} gave NaN or only zeros for '{row.text}'.")
+                raise LowshotError(f"{pinned.model} gave NaN or only zeros for '{row.text}'.")
             add(row, stored)
             advance(1)
-    say(f"{weights.model}: encoded {len(rows)} texts.")
+    say(f"{pinned.model}: encoded {len(rows)} texts.")
     return unknown
 
 
 def _cache_and_filler(
-    rows: list[Clip], weights: Weights, params: TextParams, *, optional: bool = False
+    rows: list[Clip], pinned: PinnedModel, params: TextParams, *, optional: bool = False
 ) -> tuple[Cache, Fill]:
     """The cache for these rows, and the function that encodes those that it lacks."""
     corpus = []
-    if weights.family == "cbow":
+    if pinned.family == "cbow":
         corpus = [row.text for row in rows if not row.clip_id]
         corpus += read_text(Path(params.corpus).expanduser()).splitlines() if params.corpus else []
-        weights = replace(weights, revision=f"cbow-{hash_value(corpus)}")
-    cache = Cache(text_recipe(weights, params.tokens))
-    return cache, lambda lacking: _encode(lacking, weights, cache, corpus, optional)
+        pinned = replace(pinned, revision=f"cbow-{hash_value(corpus)}")
+    cache = Cache(text_recipe(pinned, params.tokens))
+    return cache, lambda lacking: _encode(lacking, pinned, cache, corpus, optional)
 
 
-def _in_memory(rows: list[Clip], cache: Cache, fill: Fill) -> list[tuple[Clip, Row]]:
-    def read(known: list[Clip]) -> list[tuple[Clip, Row]]:
+def _in_memory(rows: list[Clip], cache: Cache, fill: Fill) -> list[tuple[Clip, FeatureRow]]:
+    def read(known: list[Clip]) -> list[tuple[Clip, FeatureRow]]:
         stored = dict(cache.rows(known))
         return [(row, stored[position]) for position, row in enumerate(known)]
 
@@ -165,29 +168,32 @@ def _in_memory(rows: list[Clip], cache: Cache, fill: Fill) -> list[tuple[Clip, R
 
 def extract_text(
     clips: Sequence[Clip],
-    weights: Weights,
+    pinned: PinnedModel,
     params: TextParams,
     out: Path,
     others: Sequence[str] = (),
 ) -> None:
-    rows = text_rows(clips, params, weights, others)
-    _say_inflected((row.label for row in rows), params, weights)
-    cache, fill = _cache_and_filler(rows, weights, params)
+    rows = text_rows(clips, params, pinned, others)
+    _say_inflected((row.label for row in rows), params, pinned)
+    cache, fill = _cache_and_filler(rows, pinned, params)
     cache.assemble(out, rows, fill)
 
 
 def class_texts(
-    classes: Sequence[str], weights: Weights, params: TextParams, undescribed: Collection[str] = ()
+    classes: Sequence[str],
+    pinned: PinnedModel,
+    params: TextParams,
+    undescribed: Collection[str] = (),
 ) -> dict[str, ClassText]:
     """The text of each class, in the order of `classes`.
 
     With `params.descriptions`, every class needs a description, except the `undescribed` ones.
     """
-    by_class = wordings(classes, params, weights, undescribed)
-    _say_inflected(classes, params, weights)
+    by_class = wordings(classes, params, pinned, undescribed)
+    _say_inflected(classes, params, pinned)
     rows = [_text_row(text, label) for label, texts in by_class.items() for text in texts]
-    stored: dict[str, list[Row]] = defaultdict(list)
-    for row, values in _in_memory(rows, *_cache_and_filler(rows, weights, params)):
+    stored: dict[str, list[FeatureRow]] = defaultdict(list)
+    for row, values in _in_memory(rows, *_cache_and_filler(rows, pinned, params)):
         stored[row.label].append(values)
     return {
         label: ClassText(
@@ -201,7 +207,7 @@ def class_texts(
 
 def class_meanings(
     clips: Sequence[Clip],
-    weights: Weights,
+    pinned: PinnedModel,
     embed: Embed,
     out: Path | None = None,
     *,
@@ -219,9 +225,7 @@ def class_meanings(
         raise LowshotError("`embed: tags` needs clips with text. Use `embed: names`.")
     texts = {c: ", ".join(t for t, _ in tags[c].most_common(_TAGS_A_CLASS)) for c in sorted(tags)}
     rows = [_text_row(text or readable(label), label) for label, text in texts.items()]
-    cache, fill = _cache_and_filler(
-        rows, weights, TextParams(model=weights.model), optional=optional
-    )
+    cache, fill = _cache_and_filler(rows, pinned, TextParams(model=pinned.model), optional=optional)
     if out:
         cache.assemble(out, rows, fill)
     vectors = {
@@ -229,9 +233,9 @@ def class_meanings(
         for row, values in _in_memory(rows, cache, fill)
     }
     if not vectors:
-        raise LowshotError(f"{weights.model} knows no word of any class.")
+        raise LowshotError(f"{pinned.model} knows no word of any class.")
     if unknown := sorted(texts.keys() - vectors.keys()):
-        say(f"{weights.model} knows no word of {some(unknown)}, so they are left out.")
+        say(f"{pinned.model} knows no word of {some(unknown)}, so they are left out.")
     return {label: vector / np.linalg.norm(vector) for label, vector in vectors.items()}
 
 

@@ -10,10 +10,10 @@ from lowshot.base.console import Advance, progress, say
 from lowshot.base.files import remove
 from lowshot.base.threads import worker_count
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.runtime import Runtime, open_runtime
-from lowshot.extraction.filling import ClipFeatures, Filler, Work, fill, fill_and_write
+from lowshot.extraction.fill_cache import CacheFiller, ClipFeatures, Work, fill, fill_and_write
 from lowshot.extraction.loop import Loop, Outcome
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.reading import start_decoders
@@ -27,20 +27,20 @@ _FIRST_CLIPS = 8  # for each decoder
 
 
 class Encoder:
-    def __init__(self, weights: Weights, params: VisualParams) -> None:
-        self.weights = weights
-        self.recipe = visual_recipe(weights, params.frames, params.crop, params.precision)
+    def __init__(self, pinned: PinnedModel, params: VisualParams) -> None:
+        self.pinned = pinned
+        self.recipe = visual_recipe(pinned, params.frames, params.crop, params.precision)
         # An encoder of whole videos decides how many frames it reads, and how far apart.
         self.params = params.model_copy(update={"frames": self.recipe["frames"]})
         self.window = Window(**self.recipe["window"]) if "window" in self.recipe else None
 
     @cached_property
     def runtime(self) -> Runtime:
-        return open_runtime(self.weights, self.params.precision, self.params.frames)
+        return open_runtime(self.pinned, self.params.precision, self.params.frames)
 
     def cache(self, view: int = 0, *, shared: bool = False) -> Cache:
         recipe = self.recipe | ({"view": view, "seed": self.params.seed} if view else {})
-        return Cache(recipe, withhold=shared and self.weights.family == "pixels")
+        return Cache(recipe, withhold=shared and self.pinned.family == "pixels")
 
     def loop(self, root: Path, view: int = 0) -> Loop:
         return Loop(root, self.params, view, self.window)
@@ -94,7 +94,7 @@ def _encode(
         from lowshot.extraction.ray_engine import on_ray
 
         with progress(title, len(clips), "clips") as advance, work.timed("ray"):
-            return _store(on_ray(loop, clips, encoder.weights), [cache], work, advance)
+            return _store(on_ray(loop, clips, encoder.pinned), [cache], work, advance)
     start_decoders(len(clips))
     work.gflops = encoder.runtime.gflops * encoder.params.frames
     first = _FIRST_CLIPS * worker_count() if others else len(clips)
@@ -116,21 +116,21 @@ def _encode(
 def clip_features(
     clips: Sequence[Clip],
     root: Path,
-    weights: Weights,
+    pinned: PinnedModel,
     params: VisualParams,
     max_skipped: float | None = None,
 ) -> ClipFeatures:
     """The clips' features, with no file but the cache. The model opens only for what it lacks."""
-    encoder = Encoder(weights, params)
+    encoder = Encoder(pinned, params)
     cache = encoder.cache()
     encode = partial(_encode, encoder, (), encoder.loop(root), cache)
-    return fill(Filler(cache, clips, root, params.model, encode, max_skipped))
+    return fill(CacheFiller(cache, clips, root, params.model, encode, max_skipped))
 
 
 def extract_features(
     clips: Sequence[Clip],
     root: Path,
-    weights: Weights,
+    pinned: PinnedModel,
     params: VisualParams,
     out: Path,
     max_skipped: float | None = None,
@@ -143,7 +143,7 @@ def extract_features(
     Where decoding is the bottleneck, the same frames also fill the caches of the `others`.
     A `shared` file may be pushed to a remote, and so never holds frames.
     """
-    encoder = Encoder(weights, params)
+    encoder = Encoder(pinned, params)
 
     def write(view: int, path: Path) -> Work:
         cache = encoder.cache(view, shared=shared)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from lowshot.base.errors import LowshotError
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.image_models import image_network
 from lowshot.encoders.loading import load_transformer
 from lowshot.encoders.network import FrameEncoder
@@ -27,12 +27,12 @@ _BEFORE_THE_BLOCKS = (".embeddings.", ".pre_layrnorm.")  # So it is spelt in CLI
 
 
 class Towers:
-    def __init__(self, weights: Weights, params: FinetuneParams, device: str) -> None:
-        if "window" in traits_of(weights):
-            raise LowshotError(f"{weights.model} is a video model, which cannot be fine-tuned.")
-        fetch(weights, "text")
-        self.folder, self.params = fetch(weights, "visual"), params
-        with loading(weights.model):
+    def __init__(self, pinned: PinnedModel, params: FinetuneParams, device: str) -> None:
+        if "window" in traits_of(pinned):
+            raise LowshotError(f"{pinned.model} is a video model, which cannot be fine-tuned.")
+        fetch(pinned, "text")
+        self.folder, self.params = fetch(pinned, "visual"), params
+        with loading(pinned.model):
             self.model, _ = load_transformer(self.folder)
             self.tokenizer = load_tokenizer(self.folder)
             preprocessing = measure_preprocessing(self.folder)

@@ -17,7 +17,7 @@ from lowshot.base.records import read_record, write_record
 from lowshot.base.schema import parse
 from lowshot.base.threads import ordered_map
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.devices import cuda_or_cpu
 from lowshot.encoders.edits import edits
 from lowshot.encoders.weights import TUNING_RECORD, trained_videos
@@ -38,10 +38,10 @@ CHECKPOINT_EVERY_S = 120.0
 
 
 def class_wordings(
-    params: FinetuneParams, weights: Weights, labels: Sequence[str]
+    params: FinetuneParams, pinned: PinnedModel, labels: Sequence[str]
 ) -> dict[str, list[str]]:
     return wordings(
-        labels, parse(TextParams, {"model": params.model, "templates": params.templates}), weights
+        labels, parse(TextParams, {"model": params.model, "templates": params.templates}), pinned
     )
 
 
@@ -77,7 +77,7 @@ def _resume(path: Path, towers: "Towers", optimizer: "Optimizer") -> list[float]
 
 
 def _train(
-    towers: "Towers", weights: Weights, clips: Sequence[Clip], root: Path, checkpoint: Path
+    towers: "Towers", pinned: PinnedModel, clips: Sequence[Clip], root: Path, checkpoint: Path
 ) -> list[float]:
     import torch
 
@@ -85,7 +85,7 @@ def _train(
 
     params, texts = (
         towers.params,
-        class_wordings(towers.params, weights, [clip.label for clip in clips]),
+        class_wordings(towers.params, pinned, [clip.label for clip in clips]),
     )
     rng, number = np.random.default_rng(params.seed), {label: n for n, label in enumerate(texts)}
     batches = shuffled_batches(len(clips), params.batch, params.epochs, rng)[: params.steps]
@@ -128,12 +128,12 @@ def _train(
 
 
 def finetune(
-    params: FinetuneParams, weights: Weights, clips: Sequence[Clip], root: Path, out: Path
+    params: FinetuneParams, pinned: PinnedModel, clips: Sequence[Clip], root: Path, out: Path
 ) -> None:
     """Write a model folder, unless `out` was made from the same clips and settings."""
     settings = params.model_dump(exclude={"model"})
-    earlier_videos = trained_videos(weights)
-    inputs = [_VERSION, weights.revision, settings, [(clip.key, clip.label) for clip in clips]]
+    earlier_videos = trained_videos(pinned)
+    inputs = [_VERSION, pinned.revision, settings, [(clip.key, clip.label) for clip in clips]]
     made_from = hash_value([*inputs, *earlier_videos, *edits("finetuning").values()])
     with suppress(OSError, LowshotError):
         if read_record(out / TUNING_RECORD)["made_from"] == made_from:
@@ -141,10 +141,10 @@ def finetune(
     require_videos(root, clips, f"Fine-tuning {out.name}")
     from lowshot.finetuning.towers import Towers
 
-    towers = Towers(weights, params, cuda_or_cpu())
+    towers = Towers(pinned, params, cuda_or_cpu())
     checkpoint = writable_cache_path("checkpoints", f"{made_from[:24]}.safetensors")
-    losses = _train(towers, weights, clips, root, checkpoint) if clips else []
-    before = weights.tuning or {"classes": [], "base": weights.model, "random": []}
+    losses = _train(towers, pinned, clips, root, checkpoint) if clips else []
+    before = pinned.tuning or {"classes": [], "base": pinned.model, "random": []}
     tuning = {
         "classes": sorted({*before["classes"], *(clip.label for clip in clips)}),
         "base": before["base"],

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError
 from lowshot.base.schema import parse
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.weights import resolve
 from lowshot.extraction.archive import Archive, check_reads_recordings
 from lowshot.extraction.params import VisualParams
@@ -34,7 +34,7 @@ from lowshot.labelling.results import (
     write_scores,
 )
 from lowshot.labelling.sources import HERE, Sources, Videos, Where, as_path, open_sources
-from lowshot.labelling.teaching import opened, teach, weights_for, with_method, wording_notes
+from lowshot.labelling.teaching import model_for, opened, teach, with_method, wording_notes
 from lowshot.labelling.windows import event_shapes
 
 FALSE_REJECTIONS = 0.05
@@ -56,26 +56,26 @@ class _Teaching:
     precision: str
     group_pattern: str | None
 
-    def made(self, sources: Sources, *, for_recordings: bool) -> tuple[Labeller, Weights]:
+    def made(self, sources: Sources, *, for_recordings: bool) -> tuple[Labeller, PinnedModel]:
         classes, options = checked("classes", self.classes), checked("options", self.options)
         encoder = self.encoder if self.encoder is None else str(as_path(self.encoder, "encoder"))
         if (self.labeller is None) == (self.examples is None and classes is None):
             raise LowshotError("give --examples, --classes or both; or else a saved --labeller.")
         if self.labeller is not None:
             labeller = self._saved(self.labeller, options)
-            return labeller, weights_for(labeller, encoder)
+            return labeller, model_for(labeller, encoder)
         params = parse(VisualParams, {"model": encoder or "siglip2", "precision": self.precision})
-        weights, pattern = (
+        pinned, pattern = (
             resolve(params.model, "visual"),
             checked("group_pattern", self.group_pattern),
         )
         if for_recordings:
-            check_reads_recordings(weights)
+            check_reads_recordings(pinned)
         descriptions = self.descriptions
         return teach(
             [] if self.examples is None else sources.examples(self.examples, pattern),
             classes,
-            weights,
+            pinned,
             params,
             descriptions=None
             if descriptions is None
@@ -84,7 +84,7 @@ class _Teaching:
             options=options,
             flow=checked("flow", self.flow),
             trim=for_recordings,
-        ), weights
+        ), pinned
 
     def _saved(self, saved: Labeller | Where, options: dict[str, Any] | None) -> Labeller:
         if self.descriptions is not None:
@@ -157,8 +157,8 @@ def label(
     )
     with open_sources(checked("fps", fps)) as sources:
         clips = sources.clips(videos, "videos")
-        taught, weights = teaching.made(sources, for_recordings=False)
-        label_clips = ClipLabeller(taught, weights, rejections, all_frames=all_frames)
+        taught, pinned = teaching.made(sources, for_recordings=False)
+        label_clips = ClipLabeller(taught, pinned, rejections, all_frames=all_frames)
         notes = _told(wording_notes(taught) + label_clips.judge.notes())
         rows = label_clips(clips, skipped)
         rows = keeping_decisions(rows, outs["out"]) if out else rows
@@ -254,11 +254,11 @@ def find(
         listed = sources.clips(video, "video", hashed=False)
         paths = list(dict.fromkeys(Path(clip.path) for clip in listed))
         known = None if truth is None else read_truth(as_path(truth, "truth"), paths)
-        taught, weights = teaching.made(sources, for_recordings=True)
+        taught, pinned = teaching.made(sources, for_recordings=True)
         shapes = event_shapes(taught)
         archive = Archive(
             taught.recipe,
-            weights,
+            pinned,
             scan := replace(scan, rate=shapes.rate) if rate is None else scan,
         )
         finder = Finder(taught, shapes, rejections, scan.rate)

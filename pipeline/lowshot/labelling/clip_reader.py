@@ -12,14 +12,14 @@ from lowshot.base.console import progress, say
 from lowshot.base.errors import LowshotError
 from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip, Key
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.weights import resolve
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.stepwise import DECODED_AT_ONCE, Pictures, StepwiseEncoder
 from lowshot.labelling.labeller import Footage, joined
 from lowshot.labelling.sources import HERE
-from lowshot.store.feature_file import Row
+from lowshot.store.feature_file import FeatureRow
 
 FLOW_FRAMES = 16
 
@@ -37,15 +37,15 @@ class Batch:
     """What is known so far of some usable clips."""
 
     clips: list[Clip]
-    visual: dict[Key, Row]
-    flow: dict[Key, Row]
+    visual: dict[Key, FeatureRow]
+    flow: dict[Key, FeatureRow]
 
 
 class FeatureReader:
     """Use it within `opened`."""
 
-    def __init__(self, weights: Weights, recipe: dict[str, Any], *, flow: bool) -> None:
-        self.visual = StepwiseEncoder(weights, _params(recipe))
+    def __init__(self, pinned: PinnedModel, recipe: dict[str, Any], *, flow: bool) -> None:
+        self.visual = StepwiseEncoder(pinned, _params(recipe))
         self.flow = (
             StepwiseEncoder(resolve("flow", "visual"), _params(flow_recipe())) if flow else None
         )

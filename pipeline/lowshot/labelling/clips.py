@@ -8,7 +8,7 @@ import numpy as np
 from lowshot.base.console import progress
 from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.extraction.reading import judge_skipped
 from lowshot.extraction.stepwise import DECODED_AT_ONCE
 from lowshot.labelling.clip_reader import FeatureReader
@@ -37,16 +37,14 @@ class ClipLabeller:
     def __init__(
         self,
         labeller: Labeller,
-        weights: Weights,
+        pinned: PinnedModel,
         false_rejections: float,
         *,
         all_frames: bool = False,
     ) -> None:
         self.labeller, self._false_rejections = labeller, false_rejections
         self.judge = judge = Judge(labeller, false_rejections)
-        self._reader = FeatureReader(
-            weights, labeller.recipe, flow=labeller.flow_recipe is not None
-        )
+        self._reader = FeatureReader(pinned, labeller.recipe, flow=labeller.flow_recipe is not None)
         self.steps = list(self._reader.visual.steps)
         if all_frames or judge.transductive or judge.flags_all:
             self.steps = self.steps[-1:]

@@ -13,7 +13,7 @@ from lowshot.labelling.clips import CHECKED
 from lowshot.labelling.exports import video_of
 from lowshot.labelling.finding import with_checked
 from lowshot.labelling.labeller import NONE
-from lowshot.labelling.results import Event, LabelledClip, Row, path_from
+from lowshot.labelling.results import Event, LabelledClip, ResultRow, path_from
 
 COLUMNS = ("path", "label", "start_s", "end_s")
 Place = tuple[str, float | None, float | None]  # a video's path, and a span of it
@@ -64,8 +64,8 @@ def as_event(decision: Decision) -> Event:
 
 
 def with_decisions(
-    rows: Sequence[Row], decisions: Sequence[Decision], recordings: Iterable[str] = ()
-) -> list[Row]:
+    rows: Sequence[ResultRow], decisions: Sequence[Decision], recordings: Iterable[str] = ()
+) -> list[ResultRow]:
     """A decided clip has its class. In `recordings`, decided spans replace the events in them."""
     labels = {decision.place: decision.label for decision in decisions}
     result: list = []
@@ -89,7 +89,9 @@ def with_decisions(
     return result
 
 
-def keeping_decisions(rows: Sequence[Row], out: Path, recordings: Sequence[str] = ()) -> list[Row]:
+def keeping_decisions(
+    rows: Sequence[ResultRow], out: Path, recordings: Sequence[str] = ()
+) -> list[ResultRow]:
     """A run that writes `out` again does not overrule what was decided in its review."""
     if not (decisions := read_decisions(path := decisions_path(out))):
         return list(rows)

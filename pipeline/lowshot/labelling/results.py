@@ -60,7 +60,7 @@ class Scores:
     values: np.ndarray  # (times, the labeller's classes)
 
 
-Row = TypeVar("Row", LabelledClip, Event)
+ResultRow = TypeVar("ResultRow", LabelledClip, Event)
 _COLUMNS: dict[type, list[str]] = {
     LabelledClip: [
         "clip",
@@ -77,23 +77,23 @@ _COLUMNS: dict[type, list[str]] = {
 
 
 @dataclass(frozen=True)
-class Result(Generic[Row]):
+class Result(Generic[ResultRow]):
     """Iterating over it gives its rows."""
 
-    rows: list[Row]
+    rows: list[ResultRow]
     trust: Trust
     notes: list[str]
     labeller: Labeller
     scores: list[Scores] = field(default_factory=list, repr=False)  # of `find`, for each recording
     accuracy: dict[str, Accuracy] | None = None  # of `find` with `truth`, for each class
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[ResultRow]:
         return iter(self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, number: int) -> Row:
+    def __getitem__(self, number: int) -> ResultRow:
         return self.rows[number]
 
 
@@ -105,8 +105,8 @@ def path_from(out: Path, video: str) -> str:
     return Path(os.path.relpath(real, out.parent.resolve())).as_posix()
 
 
-def write_rows(path: Path, kind: type[Row], rows: Sequence[Row]) -> None:
-    def cell(row: Row, column: str) -> object:
+def write_rows(path: Path, kind: type[ResultRow], rows: Sequence[ResultRow]) -> None:
+    def cell(row: ResultRow, column: str) -> object:
         value = getattr(row, column)
         if column in ("path", "recording"):
             return path_from(path, value)

@@ -15,7 +15,7 @@ from lowshot.base.schema import Count, parse
 from lowshot.base.sheets import write_sheet
 from lowshot.base.threads import ordered_map
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.recipe import visual_recipe
 from lowshot.encoders.weights import check_has_text, resolve
 from lowshot.extraction.archive import Archive, check_reads_recordings
@@ -46,16 +46,16 @@ class Query:
     window_s: float = _WINDOW_S
 
 
-def sentence_query(text: str, weights: Weights) -> Query:
+def sentence_query(text: str, pinned: PinnedModel) -> Query:
     if not any(map(str.isalnum, sentence := " ".join(text.split()))):
         raise LowshotError('--text has no words. Write a sentence, as in "a person falls".')
-    check_has_text(weights)
-    texts = class_texts([sentence], weights, TextParams(model=weights.model, templates=["{}"]))
+    check_has_text(pinned)
+    texts = class_texts([sentence], pinned, TextParams(model=pinned.model, templates=["{}"]))
     return Query(sentence, unit(texts[sentence].vectors[0]))
 
 
-def clips_query(clips: Sequence[Clip], weights: Weights, recipe: dict) -> Query:
-    reader = FeatureReader(weights, recipe, flow=False)
+def clips_query(clips: Sequence[Clip], pinned: PinnedModel, recipe: dict) -> Query:
+    reader = FeatureReader(pinned, recipe, flow=False)
     _, footage, times_s = reader.whole(clips, "Example")
     if lost := [clip for clip in clips if clip.key in reader.skipped]:
         raise LowshotError(f"--like: {lost[0].path}: {reader.skipped[lost[0].key]}.")
@@ -134,14 +134,14 @@ def search(
     params = parse(VisualParams, {"model": model, "precision": precision})
     with open_sources(checked("fps", fps)) as sources:
         listed = sources.clips(videos, "videos", hashed=False)
-        check_reads_recordings(weights := resolve(params.model, "visual"))
-        recipe = visual_recipe(weights, params.frames, params.crop, params.precision)
+        check_reads_recordings(pinned := resolve(params.model, "visual"))
+        recipe = visual_recipe(pinned, params.frames, params.crop, params.precision)
         if like is None:
-            query = sentence_query(text or "", weights)
+            query = sentence_query(text or "", pinned)
         else:
-            query = clips_query(sources.clips(like, "like"), weights, recipe)
+            query = clips_query(sources.clips(like, "like"), pinned, recipe)
         curves = list[Curve]()
-        for archive, clips in _by_archive(listed, (Archive(recipe, weights, s) for s in scans)):
+        for archive, clips in _by_archive(listed, (Archive(recipe, pinned, s) for s in scans)):
             recordings = archive.open(clips, HERE, engine).recordings
             curves += ordered_map(partial(_curve, archive, query), recordings)
         hits, searched = best_hits(curves, top), [curve.recording for curve in curves]

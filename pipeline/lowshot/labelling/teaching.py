@@ -18,8 +18,8 @@ from lowshot.datasets.descriptions import read_descriptions
 from lowshot.datasets.inflection import ing_forms
 from lowshot.datasets.names import same_name
 from lowshot.datasets.public.classes import standard_splits
-from lowshot.encoders.catalog import Weights
-from lowshot.encoders.recipe import visual_recipe, weights_of
+from lowshot.encoders.catalog import PinnedModel
+from lowshot.encoders.recipe import model_of, visual_recipe
 from lowshot.encoders.weights import check_has_text, resolve
 from lowshot.extraction.params import TextParams, VisualParams
 from lowshot.extraction.reading import MAX_SKIPPED, judge_skipped
@@ -60,17 +60,17 @@ def _spelt(name: str) -> str:
 
 
 def _with_text(
-    labeller: Labeller, weights: Weights, descriptions: str | None, known: dict[str, np.ndarray]
+    labeller: Labeller, pinned: PinnedModel, descriptions: str | None, known: dict[str, np.ndarray]
 ) -> Labeller:
     """Encodes the classes that have no text yet."""
     new = [name for name in labeller.classes if name not in known]
-    params = TextParams(model=weights.model, descriptions=descriptions)
-    texts = class_texts(new, weights, params, undescribed=[NONE]) if new else {}
+    params = TextParams(model=pinned.model, descriptions=descriptions)
+    texts = class_texts(new, pinned, params, undescribed=[NONE]) if new else {}
     known = known | {name: text.vectors for name, text in texts.items()}
     wordings = labeller.wordings | {name: text.wordings for name, text in texts.items()}
     background = labeller.background
     if background is None and labeller.taught < len(labeller.classes):
-        background = _background(weights, labeller.classes)
+        background = _background(pinned, labeller.classes)
     return replace(
         labeller,
         class_text=[known[name] for name in labeller.classes],
@@ -79,14 +79,14 @@ def _with_text(
     )
 
 
-def _background(weights: Weights, classes: list[str]) -> np.ndarray:
+def _background(pinned: PinnedModel, classes: list[str]) -> np.ndarray:
     """Everyday actions that the user did not ask for: the names of Kinetics-100."""
     names = {name for split in standard_splits()["kinetics100"].values() for name in split}
     asked = {*map(same_name, classes), *map(same_name, ing_forms(classes).values())}
     others = sorted(name for name in names if same_name(name) not in asked)
-    params = TextParams(model=weights.model, templates=["a photo of a person {}."])
+    params = TextParams(model=pinned.model, templates=["a photo of a person {}."])
     return unit(
-        np.stack([text.vectors[0] for text in class_texts(others, weights, params).values()])
+        np.stack([text.vectors[0] for text in class_texts(others, pinned, params).values()])
     )
 
 
@@ -120,14 +120,14 @@ def _examples_of(labeller: Labeller) -> list[_Example]:
 
 
 def with_examples(
-    labeller: Labeller, clips: Sequence[Clip], weights: Weights, *, trim: bool = False
+    labeller: Labeller, clips: Sequence[Clip], pinned: PinnedModel, *, trim: bool = False
 ) -> Labeller:
     """Adds clips that have a `label`. One that is already an example gets the new class.
 
     The paths are as the current folder sees them. With `trim`, an example that is mostly idle is
     cut down to its action.
     """
-    reader = FeatureReader(weights, labeller.recipe, flow=labeller.flow_recipe is not None)
+    reader = FeatureReader(pinned, labeller.recipe, flow=labeller.flow_recipe is not None)
     parts = trimmed_clips(clips, reader) if trim and reader.flow else list(clips)
     usable, footage, times_s = reader.whole(parts, "Examples")
     judge_skipped(parts, reader.skipped, MAX_SKIPPED, "the number of usable examples")
@@ -163,13 +163,13 @@ def with_examples(
     )
     if labeller.class_text is None:
         return grown
-    return _with_text(grown, weights, None, dict(zip(named, labeller.class_text, strict=True)))
+    return _with_text(grown, pinned, None, dict(zip(named, labeller.class_text, strict=True)))
 
 
 def teach(
     clips: Sequence[Clip],
     classes: str | Sequence[str] | None,
-    weights: Weights,
+    pinned: PinnedModel,
     params: VisualParams,
     *,
     descriptions: str | None = None,
@@ -187,26 +187,26 @@ def teach(
     )
     reads_text = bool(names or descriptions) or (head.text != "none" and head.scope.needs_text)
     if reads_text:
-        check_has_text(weights)
+        check_has_text(pinned)
     if len(clips) == 1:
         raise LowshotError(
             f"{clips[0].clip_id} is the only example. Give two or more, of any classes."
         )
     labeller = Labeller(
-        visual_recipe(weights, params.frames, params.crop, params.precision),
+        visual_recipe(pinned, params.frames, params.crop, params.precision),
         [],
         method=method,
         options=dict(options or {}),
-        flow_recipe=flow_recipe() if flow and clips and weights.family != "flow" else None,
+        flow_recipe=flow_recipe() if flow and clips and pinned.family != "flow" else None,
     )
     if descriptions:  # A fault in the file should show before the long run.
         read_descriptions(descriptions, {*names, *(_spelt(c.label) for c in clips)}, [NONE])
-    labeller = with_examples(labeller, clips, weights, trim=trim) if clips else labeller
+    labeller = with_examples(labeller, clips, pinned, trim=trim) if clips else labeller
     taught = set(map(same_name, labeller.classes))
     labeller = replace(
         labeller, classes=labeller.classes + [n for n in names if same_name(n) not in taught]
     )
-    return _with_text(labeller, weights, descriptions, {}) if reads_text else labeller
+    return _with_text(labeller, pinned, descriptions, {}) if reads_text else labeller
 
 
 def opened(path: Path, method: Method | None = None) -> Labeller:
@@ -229,16 +229,16 @@ def with_method(labeller: Labeller, method: Method | None) -> Labeller:
     return replace(labeller, method=method, options=labeller.options if keeps_options else {})
 
 
-def weights_for(labeller: Labeller, encoder: str | Path | None = None) -> Weights:
+def model_for(labeller: Labeller, encoder: str | Path | None = None) -> PinnedModel:
     """`encoder` says where a local model is now."""
-    made_with, recipe = weights_of(labeller.recipe), labeller.recipe
+    made_with, recipe = model_of(labeller.recipe), labeller.recipe
     assert made_with is not None
-    weights = resolve(str(encoder), "visual") if encoder else made_with
-    if weights.revision != made_with.revision:
+    pinned = resolve(str(encoder), "visual") if encoder else made_with
+    if pinned.revision != made_with.revision:
         raise LowshotError(
-            f"the labeller was made with {made_with.model}, not with {weights.model}."
+            f"the labeller was made with {made_with.model}, not with {pinned.model}."
         )
-    now = visual_recipe(weights, recipe["frames"], recipe["crop"], recipe["precision"])
+    now = visual_recipe(pinned, recipe["frames"], recipe["crop"], recipe["precision"])
     if now["version"] != recipe["version"] or labeller.flow_recipe not in (None, flow_recipe()):
         raise LowshotError(
             "the labeller's features were computed in a way that this release has replaced. "
@@ -246,4 +246,4 @@ def weights_for(labeller: Labeller, encoder: str | Path | None = None) -> Weight
         )
     if now["sampler_version"] != recipe["sampler_version"]:
         say("Warning: the labeller's features are from another release. Make it again if you can.")
-    return weights
+    return pinned

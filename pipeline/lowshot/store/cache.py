@@ -14,7 +14,7 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.files import writable_cache_path
 from lowshot.datasets.clips import Clip, Key
 from lowshot.store.faults import FileError
-from lowshot.store.feature_file import Features, Row, load_features, write_features
+from lowshot.store.feature_file import FeatureRow, Features, load_features, write_features
 from lowshot.store.index import Index
 from lowshot.store.places import FEATURES, accepted_keys, recipe_key
 from lowshot.store.shards import clips_in, read_rows, shard_name
@@ -28,13 +28,13 @@ T = TypeVar("T")
 Fill = Callable[[list[Clip]], Iterable[Key]]
 
 
-def as_row(features: np.ndarray, timestamps_s: np.ndarray, runtime: str) -> Row | None:
+def as_row(features: np.ndarray, timestamps_s: np.ndarray, runtime: str) -> FeatureRow | None:
     """None if the features are empty, all zero, or not finite in float16: never to be stored."""
     with np.errstate(over="ignore"):
         half = features.astype("<f2")
     if not (half.any() and np.isfinite(half).all()):
         return None
-    return Row(half, timestamps_s.astype("<f8"), runtime)
+    return FeatureRow(half, timestamps_s.astype("<f8"), runtime)
 
 
 class Cache:
@@ -70,7 +70,7 @@ class Cache:
         """From now on, these clips' rows from an older revision of the sampler count as lacking."""
         self._needed.update(revisions)
 
-    def _write(self, clips: Sequence[Clip], rows: Iterable[Row]) -> None:
+    def _write(self, clips: Sequence[Clip], rows: Iterable[FeatureRow]) -> None:
         path = self.folder / shard_name(time.time_ns())
         write_features(path, self.recipe, clips, enumerate(rows))
 
@@ -115,10 +115,10 @@ class Cache:
         self._index.prefer([file for file in files if recipe_key(file.recipe) in accepted])
 
     @contextmanager
-    def writer(self) -> Iterator[Callable[[Clip, Row], None]]:
+    def writer(self) -> Iterator[Callable[[Clip, FeatureRow], None]]:
         """Yields `add(clip, row)`. What was added is kept even if the block fails."""
         clips: list[Clip] = []
-        rows: list[Row] = []
+        rows: list[FeatureRow] = []
         flushed_at = time.monotonic()
 
         def flush() -> None:
@@ -130,7 +130,7 @@ class Cache:
             self._index.refresh()
             flushed_at = time.monotonic()
 
-        def add(clip: Clip, row: Row) -> None:
+        def add(clip: Clip, row: FeatureRow) -> None:
             clips.append(clip)
             rows.append(row)
             due = time.monotonic() - flushed_at > _FLUSH_S
@@ -143,7 +143,7 @@ class Cache:
             del clips[len(rows) :]  # Ctrl-C may come between the two appends.
             flush()
 
-    def get(self, clip: Clip) -> Row | None:
+    def get(self, clip: Clip) -> FeatureRow | None:
         """None if the cache lacks the row, or cannot read it."""
         while place := self._find(clip.key):
             try:
@@ -152,7 +152,7 @@ class Cache:
                 self._index.recover(error)
         return None
 
-    def rows(self, clips: Sequence[Clip]) -> Iterable[tuple[int, Row]]:
+    def rows(self, clips: Sequence[Clip]) -> Iterable[tuple[int, FeatureRow]]:
         """Each clip's position and row, in any order. For use inside `complete`."""
         files: dict[int, Features] = {}
         wanted: dict[int, list[tuple[int, int]]] = defaultdict(list)

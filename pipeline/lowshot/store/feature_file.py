@@ -27,7 +27,7 @@ _STRINGS = ("clip_id", "label", "group", "sha256")
 
 
 @dataclass(frozen=True)
-class Row:
+class FeatureRow:
     features: np.ndarray  # (frames, dim) float16
     timestamps_s: np.ndarray  # (frames,) float64
     runtime: str
@@ -203,7 +203,7 @@ def write_features(
     path: Path,
     recipe: dict[str, Any],
     clips: Sequence[Clip],
-    rows: Iterable[tuple[int, Row]],
+    rows: Iterable[tuple[int, FeatureRow]],
     *,
     withhold: bool = False,
 ) -> None:

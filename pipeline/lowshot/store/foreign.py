@@ -15,7 +15,7 @@ from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, first_line, some
 from lowshot.base.sheets import clean
 from lowshot.datasets.clips import Clip
-from lowshot.store.feature_file import Row, load_features, write_features
+from lowshot.store.feature_file import FeatureRow, load_features, write_features
 from lowshot.store.joined_file import load_streams
 
 SUFFIXES = (".npz", ".h5", ".hdf5", ".parquet")
@@ -173,6 +173,8 @@ def import_foreign(path: Path, clips: Sequence[Clip], recipe: dict[str, Any], ou
         factor = 2.0 ** (10 - math.ceil(math.log2(largest)))
         say(f"{path.name}: `features` are multiplied by {factor:g} to fit float16.")
     times = np.arange(values.shape[1], dtype="<f8")
-    stored = (Row((values[row] * np.float64(factor)).astype("<f2"), times, "given") for row in rows)
+    stored = (
+        FeatureRow((values[row] * np.float64(factor)).astype("<f2"), times, "given") for row in rows
+    )
     recipe = recipe | {"frames": values.shape[1]}
     write_features(out, recipe, clips, enumerate(stored))

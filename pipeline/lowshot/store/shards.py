@@ -11,7 +11,7 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.files import can_write
 from lowshot.datasets.clips import Clip, Key
 from lowshot.store.faults import DamagedFileError, FileError, UnreadableFileError
-from lowshot.store.feature_file import Features, Row, load_group, write_features
+from lowshot.store.feature_file import FeatureRow, Features, load_group, write_features
 from lowshot.store.places import recipe_key
 
 _MERGED_BYTES = 512 << 20
@@ -32,10 +32,10 @@ def clips_in(file: Features) -> list[Clip]:
     return clips
 
 
-def read_rows(file: Features, rows: Sequence[int]) -> Iterator[Row]:
+def read_rows(file: Features, rows: Sequence[int]) -> Iterator[FeatureRow]:
     values = (features for block in file.blocks(rows) for features in block)
     for row, features in zip(rows, values, strict=True):
-        yield Row(features, file.timestamps_s[row], file.runtime[row], file.revision(row))
+        yield FeatureRow(features, file.timestamps_s[row], file.runtime[row], file.revision(row))
 
 
 def load_shard(path: Path) -> Features:

@@ -24,7 +24,7 @@ from lowshot.splits.plan import EpisodeParams, Plan, pool_of
 from lowshot.splits.stored import draw_test_episodes
 from lowshot.training.params import TrainParams
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import about, pinned, text_entries
+from lowshot.workspace.pins import about, read_pin, text_entries
 from lowshot.workspace.streams import PlannedFeatures, seen_in
 
 SECTIONS = (
@@ -126,7 +126,7 @@ def check_workspace(params: Params, usable: list[Clip], split: Split, pins: Path
     for name, text in text_entries(params).items():
         with collected(f"text.{name}"):
             others = read_record(pins)["text"][name]["other_classes"]
-            text_rows(usable, text, pinned(pins, "text", name), others)
+            text_rows(usable, text, read_pin(pins, "text", name), others)
     for name in params.names("experiments"):
         with collected(f"experiments.{name}"):
             experiment = params.entry("experiments", name, Experiment)

@@ -12,7 +12,7 @@ from lowshot.finetuning.tuning import finetune
 from lowshot.splits.folds import fold_clips
 from lowshot.splits.meta import Split
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import about, pinned
+from lowshot.workspace.pins import about, read_pin
 
 
 def make_encoders(
@@ -28,9 +28,9 @@ def make_encoders(
     for name, entry in params.entries("finetune", FinetuneParams).items():
         with about(f"finetune.{name}"):
             clips = training_clips(entry, split, fold_clips(usable, split))
-            finetune(entry, pinned(pins, "finetune", name), clips, root, folder / name)
-        weights = resolve(str(folder / name), "visual")
-        tuned[PREFIX + name] = asdict(weights) | {"folder": (folder / name).as_posix()}
+            finetune(entry, read_pin(pins, "finetune", name), clips, root, folder / name)
+        pinned = resolve(str(folder / name), "visual")
+        tuned[PREFIX + name] = asdict(pinned) | {"folder": (folder / name).as_posix()}
     write_text(
         folder / "README.txt", "A model folder for each entry of `finetune` in params.yaml.\n"
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lowshot.base.errors import LowshotError
 from lowshot.base.records import read_record
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.weights import remember_place
 from lowshot.extraction.params import TextParams
 from lowshot.workspace.params import Params
@@ -36,11 +36,11 @@ def text_entries(params: Params) -> dict[str, TextParams]:
     return {name: params.entry("text", name, TextParams) for name in names}
 
 
-def pinned(path: Path, section: str, name: str) -> Weights:
+def read_pin(path: Path, section: str, name: str) -> PinnedModel:
     pin = read_record(path)[section][name]
-    weights = Weights(
+    pinned = PinnedModel(
         pin["model"], pin["revision"], pin["family"], pin["tuning"], pin.get("traits")
     )
     if "folder" in pin:  # A fine-tuned encoder may have been pulled, not trained here.
-        remember_place(weights, Path(pin["folder"]).resolve())
-    return weights
+        remember_place(pinned, Path(pin["folder"]).resolve())
+    return pinned

@@ -6,7 +6,7 @@ from typing import Any
 from lowshot.base.errors import LowshotError, unknown
 from lowshot.base.records import read_record
 from lowshot.datasets.clips import Clip
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.weights import check_has_text, trained_videos
 from lowshot.extraction.params import VisualParams
 from lowshot.finetuning.params import PREFIX, FinetuneParams, training_clips
@@ -14,13 +14,13 @@ from lowshot.finetuning.tuning import class_wordings
 from lowshot.splits.meta import Split
 from lowshot.store.joined_file import JoinParams
 from lowshot.workspace.params import Params
-from lowshot.workspace.pins import NO_TEXT, about, pinned
+from lowshot.workspace.pins import NO_TEXT, about, read_pin
 
 Recipes = dict[str, dict[str, Any]]  # by stream
 
 
-def _recipe(kind: str, weights: Weights) -> dict[str, Any]:
-    return {"kind": kind, "model": weights.model, "revision": weights.revision}
+def _recipe(kind: str, pinned: PinnedModel) -> dict[str, Any]:
+    return {"kind": kind, "model": pinned.model, "revision": pinned.revision}
 
 
 def seen_in(recipes: Recipes, key: str) -> list[str]:
@@ -34,24 +34,24 @@ class PlannedFeatures:
         tuned = {}
         for name, tuning in params.entries("finetune", FinetuneParams).items():
             with about(f"finetune.{name}"):
-                check_has_text(base := pinned(pins, "finetune", name))
+                check_has_text(base := read_pin(pins, "finetune", name))
                 tuned[PREFIX + name] = training_clips(tuning, split, parted)
                 class_wordings(tuning, base, [clip.label for clip in tuned[PREFIX + name]])
         for name, entry in params.entries("features", VisualParams).items():
             if given := read_record(pins)["features"][name].get("recipe"):
                 self._add(name, {name: given})
                 continue
-            weights, clips = pinned(pins, "features", name), tuned.get(entry.model, [])
-            classes = {*(weights.tuning or {}).get("classes", ()), *(clip.label for clip in clips)}
-            base = weights
+            pinned, clips = read_pin(pins, "features", name), tuned.get(entry.model, [])
+            classes = {*(pinned.tuning or {}).get("classes", ()), *(clip.label for clip in clips)}
+            base = pinned
             if entry.model in tuned:
-                base = pinned(pins, "finetune", entry.model.removeprefix(PREFIX))
+                base = read_pin(pins, "finetune", entry.model.removeprefix(PREFIX))
             videos = {*trained_videos(base), *(clip.sha256 for clip in clips)}
-            kind = weights.family if weights.family in ("pixels", "flow") else "visual"
+            kind = pinned.family if pinned.family in ("pixels", "flow") else "visual"
             seen = {"trained_on": classes, "trained_videos": videos}
-            self._add(name, {name: _recipe(kind, weights) | seen})
+            self._add(name, {name: _recipe(kind, pinned) | seen})
         for name in params.names("pose"):
-            self._add(name, {name: _recipe("pose", pinned(pins, "pose", name))})
+            self._add(name, {name: _recipe("pose", read_pin(pins, "pose", name))})
         for name, join in params.entries("joined", JoinParams).items():
             with about(f"joined.{name}"):
                 streams = self[join.first] | self[join.second]
@@ -78,10 +78,10 @@ class PlannedFeatures:
             raise LowshotError(unknown("text entry", name, self.params.names("text")))
         if name == NO_TEXT:
             return None
-        weights = pinned(self.pins, "text", name)
-        if aligned and weights.family != "joint":
+        pinned = read_pin(self.pins, "text", name)
+        if aligned and pinned.family != "joint":
             raise LowshotError(
-                f"{weights.model} and the features share no space, since it reads only text. Use "
+                f"{pinned.model} and the features share no space, since it reads only text. Use "
                 "one model for both, such as siglip2."
             )
-        return _recipe("text", weights)
+        return _recipe("text", pinned)

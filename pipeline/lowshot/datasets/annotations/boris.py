@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, some
-from lowshot.base.sheets import Row, Sheet, column_name, parse_seconds
+from lowshot.base.sheets import Sheet, SheetRow, column_name, parse_seconds
 from lowshot.datasets.annotations.columns import Columns, Entry
 
 _NO_SUBJECT = "no focal subject"
@@ -19,7 +19,7 @@ _NO_MEDIA = ("", "NA", "LIVE", "Not found")
 _FIRST_PLAYER = re.compile(r"player #1:(.*?)(?:\|?\s*player #\d.*)?", re.IGNORECASE)
 _KIND_COLUMNS = ("behavior_type", "status")
 
-Event = tuple[Row, float, float]  # the row that starts it, and its times on BORIS's clock
+Event = tuple[SheetRow, float, float]  # the row that starts it, and its times on BORIS's clock
 
 
 def is_boris(sheet: Sheet) -> bool:
@@ -29,9 +29,9 @@ def is_boris(sheet: Sheet) -> bool:
     return bool(columns & {"behavior_type", "observation_id"})
 
 
-def _paired(rows: list[Row], columns: Columns) -> Iterator[Event]:
+def _paired(rows: list[SheetRow], columns: Columns) -> Iterator[Event]:
     """Tabular events have a row for each START and STOP, in the order of time."""
-    running: dict[tuple[str, ...], list[tuple[Row, float]]] = {}
+    running: dict[tuple[str, ...], list[tuple[SheetRow, float]]] = {}
     for row in sorted(rows, key=lambda row: row.seconds("time") or 0.0):
         kind = next(filter(None, (row[column].upper() for column in _KIND_COLUMNS)), "")
         if kind not in ("START", "STOP", "POINT") or (time_s := row.seconds("time")) is None:
@@ -54,18 +54,18 @@ def _paired(rows: list[Row], columns: Columns) -> Iterator[Event]:
         raise _unpaired(row, "START", "STOP")
 
 
-def _unpaired(row: Row, given: str, lacking: str) -> LowshotError:
+def _unpaired(row: SheetRow, given: str, lacking: str) -> LowshotError:
     return row.fault(
         f"this is half a span: the {given} of '{row['behavior']}' has no {lacking} with the same "
         "subject and behavior."
     )
 
 
-def _modifiers(row: Row) -> list[str]:
+def _modifiers(row: SheetRow) -> list[str]:
     return [cell for column, cell in row.cells.items() if column.startswith("modifier")]
 
 
-def _aggregated(rows: list[Row], columns: Columns) -> Iterator[Event]:
+def _aggregated(rows: list[SheetRow], columns: Columns) -> Iterator[Event]:
     for row in rows:
         point = row["behavior_type"].upper() == "POINT"
         start_s, end_s = (0.0, 0.0) if point else columns.span(row)
@@ -74,13 +74,13 @@ def _aggregated(rows: list[Row], columns: Columns) -> Iterator[Event]:
         yield row, start_s, end_s
 
 
-def _offset_s(row: Row, text: str) -> float:
+def _offset_s(row: SheetRow, text: str) -> float:
     if (size_s := parse_seconds(text.removeprefix("-"))) is None:
         raise row.fault(f"the time offset is '{text}', but must be in seconds.")
     return -size_s if text.startswith("-") else size_s
 
 
-def _media(row: Row, columns: Columns) -> list[tuple[str, float]]:
+def _media(row: SheetRow, columns: Columns) -> list[tuple[str, float]]:
     """The files of the first player, and how long each plays."""
     source = _FIRST_PLAYER.fullmatch(row["source"])
     files = [name.strip() for name in source[1].split(";") if name.strip()] if source else []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lowshot.base.console import say
 from lowshot.base.errors import LowshotError, unknown
-from lowshot.base.sheets import UNITS_S, Row, Sheet, clean, column_name, parse_seconds
+from lowshot.base.sheets import UNITS_S, Sheet, SheetRow, clean, column_name, parse_seconds
 
 # For each role, the best of the columns that are present is used. Underscores do not count.
 _SPELLINGS = {
@@ -151,19 +151,21 @@ class Columns:
                 "be both examples and tests. To keep each video on one side, remove that column."
             )
 
-    def cell(self, row: Row, role: str) -> str:
+    def cell(self, row: SheetRow, role: str) -> str:
         return row[self.of_role[role]] if role in self.of_role else ""
 
-    def words(self, row: Row, role: str) -> str:
+    def words(self, row: SheetRow, role: str) -> str:
         """A no-break space looks like a space, and must not make another class."""
         return clean(self.cell(row, role)).replace("\N{NO-BREAK SPACE}", " ")
 
-    def _seconds(self, row: Row, role: str) -> float | None:
+    def _seconds(self, row: SheetRow, role: str) -> float | None:
         if role not in self.of_role:
             return None
         return row.seconds(self.of_role[role], self._unit_s[role] or 1.0)
 
-    def span(self, row: Row, *, half_allowed: bool = False) -> tuple[float | None, float | None]:
+    def span(
+        self, row: SheetRow, *, half_allowed: bool = False
+    ) -> tuple[float | None, float | None]:
         """Without an end, the span goes to the end of the video."""
         start_s = self._seconds(row, "start_s")
         to_the_end = self.cell(row, "end_s").lower() in ("end", "inf")
@@ -175,7 +177,7 @@ class Columns:
             raise self._half_a_span(row, has_start)
         return start_s, end_s
 
-    def _half_a_span(self, row: Row, has_start: bool) -> LowshotError:
+    def _half_a_span(self, row: SheetRow, has_start: bool) -> LowshotError:
         given, lacking = ("start", "end") if has_start else ("end", "start")
         roles = ("end_s", "duration_s") if has_start else ("start_s",)
         column = next(filter(None, map(self.of_role.get, roles)), "")
@@ -186,7 +188,7 @@ class Columns:
             f"with {word} for the {lacking} of the video, or neither for the whole video."
         )
 
-    def entry(self, row: Row, *, half_allowed: bool = False) -> Entry:
+    def entry(self, row: SheetRow, *, half_allowed: bool = False) -> Entry:
         if (split := _SPLITS.get(self.cell(row, "split").lower())) is None:
             raise row.fault(unknown("split", self.cell(row, "split"), ("train", "val", "test")))
         label, group, text = (self.words(row, role) for role in ("label", "group", "text"))

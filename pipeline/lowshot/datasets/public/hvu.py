@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lowshot.base.errors import LowshotError
-from lowshot.base.sheets import Row, read_sheet
+from lowshot.base.sheets import SheetRow, read_sheet
 from lowshot.datasets.clips import Clip
 from lowshot.datasets.params import DownloadParams
 from lowshot.datasets.public.archives import plain_name, save, zip_members
@@ -16,7 +16,7 @@ _HOME = "https://raw.githubusercontent.com/holistic-video-understanding/HVU-Data
 _PARTS = ("HVU_Train_V1.0.zip", "HVU_Val_V1.0.zip")
 
 
-def _rows(archive: Path) -> list[Row]:
+def _rows(archive: Path) -> list[SheetRow]:
     with tempfile.TemporaryDirectory() as folder:
         for name, content in zip_members(archive):
             if name.endswith(".csv"):
@@ -25,7 +25,7 @@ def _rows(archive: Path) -> list[Row]:
     raise LowshotError(f"{archive} holds no CSV file.")
 
 
-def _clip(row: Row) -> Clip:
+def _clip(row: SheetRow) -> Clip:
     video = plain_name(row["youtube_id"], row.where)
     start_s, end_s = row.seconds("time_start") or 0.0, row.seconds("time_end") or 0.0
     if end_s <= start_s:

@@ -12,7 +12,7 @@ from lowshot.datasets.clips import Clip
 from lowshot.datasets.groups import assign_groups
 from lowshot.datasets.listing import span_id
 from lowshot.datasets.sources import with_hashes
-from lowshot.encoders.catalog import Weights
+from lowshot.encoders.catalog import PinnedModel
 from lowshot.extraction.archive import Archive
 from lowshot.extraction.recording import Recording
 from lowshot.extraction.scanning import BLOCK_S, Scan
@@ -36,8 +36,8 @@ _CLIPS_AT_ONCE = 1024
 class Learner:
     """Calling it with all decisions so far gives the rows, with the most useful first."""
 
-    def __init__(self, listing: Listing, labeller: Labeller, weights: Weights) -> None:
-        self.listing, self.labeller, self._weights = listing, labeller, weights
+    def __init__(self, listing: Listing, labeller: Labeller, pinned: PinnedModel) -> None:
+        self.listing, self.labeller, self._weights = listing, labeller, pinned
         self._first, self._record = labeller, listing.record or Record("")
         self._taught: dict[Place, str] = {}
         self._unusable: dict[Clip, LabelledClip] = {}

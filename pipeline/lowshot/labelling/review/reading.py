@@ -28,7 +28,7 @@ class Listing:
     record: Record | None
 
 
-def _confidence(row: sheets.Row) -> float:
+def _confidence(row: sheets.SheetRow) -> float:
     text = row["confidence"] or row["score"] or "0"
     with suppress(ValueError):
         if isfinite(value := float(text.replace(",", "."))):

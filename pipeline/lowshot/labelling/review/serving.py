@@ -20,7 +20,7 @@ from lowshot.labelling.review.learning import Learner
 from lowshot.labelling.review.reading import AnyRow, Listing, read_listing
 from lowshot.labelling.review.server import LOOPBACK, make_app
 from lowshot.labelling.review.session import NO_LABELLER, Session
-from lowshot.labelling.teaching import class_names, opened, weights_for
+from lowshot.labelling.teaching import class_names, model_for, opened
 
 
 def _labeller_for(listing: Listing, saved: Path | None, method: str | None) -> Labeller | None:
@@ -56,7 +56,7 @@ def open_session(
         # That of `search` has only the name of what was searched for.
         rows = [replace(row, label=row.label or names[0]) for row in listing.rows]
         listing, first = replace(listing, rows=rows), replace(first, classes=[])
-    learner = Learner(listing, first, weights_for(first, encoder))
+    learner = Learner(listing, first, model_for(first, encoder))
 
     def learn(decisions: Sequence[Decision]) -> list[AnyRow]:
         rows = learner(decisions)

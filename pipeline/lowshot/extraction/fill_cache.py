@@ -43,7 +43,7 @@ class Work:
             write_record(path, figures)
 
 
-class Filler:
+class CacheFiller:
     """Adds to a cache what it lacks of `clips`.
 
     `encode` adds clips to the cache, and the causes for unusable ones to `work.skipped`. Without
@@ -86,7 +86,7 @@ class ClipFeatures:
 
     clips: list[Clip]
     timestamps_s: np.ndarray  # (clips, frames)
-    _filler: Filler = field(repr=False)
+    _filler: CacheFiller = field(repr=False)
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -114,7 +114,7 @@ class ClipFeatures:
         return values
 
 
-def fill(filler: Filler) -> ClipFeatures:
+def fill(filler: CacheFiller) -> ClipFeatures:
     reject_outdated(filler.cache, filler.clips, filler.root)
     usable = filler.cache.complete(filler.clips, filler, list)
     filler.report()
@@ -130,8 +130,8 @@ def fill_and_write(
     out: Path,
     max_skipped: float | None,
 ) -> Work:
-    """See `Filler`."""
-    filler = Filler(cache, clips, root, title, encode, max_skipped)
+    """See `CacheFiller`."""
+    filler = CacheFiller(cache, clips, root, title, encode, max_skipped)
     cache.adopt(out)
     reject_outdated(cache, clips, root)
     cache.write(out, clips, filler)
