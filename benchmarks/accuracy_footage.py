@@ -157,11 +157,9 @@ def label(data: RealData, trials: int = 42) -> None:
 def other_place(data: RealData, trials: int = 20) -> None:
     """UT-Interaction's sequences 1 to 10 and 11 to 20 were filmed in different places."""
     ut, ucf = Clips.of(data, "ut-interaction"), Clips.of(data, "ucf101")
-    early, rng, rows = (
-        np.array([int(clip.group) <= 10 for clip in ut.clips]),
-        np.random.default_rng(0),
-        [],
-    )
+    early = np.array([int(clip.group) <= 10 for clip in ut.clips])
+    rng = np.random.default_rng(0)
+    rows = []
     for title, here in (("1 to 10", early), ("11 to 20", ~early)):
         for ways in (6, 1):
             found = []

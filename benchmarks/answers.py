@@ -70,10 +70,8 @@ def label(
         ("With 25 uncached examples", ["--examples", examples], len(new) + 25),
     ):
         forget_features()
-        run, theirs = (
-            timed("lowshot", "label", folder, "--out", work / "labels.csv", *more),
-            costs[0] + clips * costs[1],
-        )
+        run = timed("lowshot", "label", folder, "--out", work / "labels.csv", *more)
+        theirs = costs[0] + clips * costs[1]
         rows.append(
             [title, f"{run.seconds:.1f} s", f"{theirs:.0f} s", f"{theirs / run.seconds:.1f}x"]
         )

@@ -37,10 +37,8 @@ def merged(tower: torch.nn.Module, pixels: torch.Tensor, each: int) -> Run:
                 1, into.expand(-1, -1, x.shape[2]), (a * size_a).take_along_dim(gone, 1)
             )
             size_b = size_b.scatter_add(1, into, size_a.gather(1, gone))
-            x, sizes = (
-                torch.cat([a.take_along_dim(kept, 1), total / size_b], 1),
-                torch.cat([size_a.gather(1, kept), size_b], 1),
-            )
+            x = torch.cat([a.take_along_dim(kept, 1), total / size_b], 1)
+            sizes = torch.cat([size_a.gather(1, kept), size_b], 1)
         x, work = layer(x, sizes.log().mT[:, None]), work + x.shape[1] / 196 / 12
     whole = [own.repeat_interleave(n[:, 0].long(), 0) for own, n in zip(x, sizes, strict=True)]
     return tower.head(tower.post_layernorm(torch.stack(whole))), work

@@ -21,10 +21,8 @@ def main(
     params: Params, name: str, samples: Path, split: Path, features: Path, text: Path, out: Path
 ) -> None:
     entry, meta_sets = params.entry("classifiers", name, AllClassesEntry), read_split(split)
-    folds, files = (
-        params.section("folds", FoldParams),
-        (load_features(features), load_features(text)),
-    )
+    folds = params.section("folds", FoldParams)
+    files = (load_features(features), load_features(text))
     if entry.generalised:
         data = dataset_in("the dataset", generalised_clips(meta_sets), *files)
         held_out = dataset_in("the validation set", meta_sets.members("val"), *files)

@@ -39,10 +39,8 @@ def made_up(classes, seed, shot=1, *, scale=1.0, copies=6, episodes=100):
 
 
 def trained(options, epochs=2, **data):
-    head, params = (
-        make_head("ss-cada-vae", options),
-        TrainParams(epochs=epochs, episodes_per_epoch=20),
-    )
+    head = make_head("ss-cada-vae", options)
+    params = TrainParams(epochs=epochs, episodes_per_epoch=20)
     base, held_out = made_up(60, 0, episodes=20 * epochs, **data), made_up(10, 1, **data)
     return head, head.fit(Lesson(base, held_out, False, params, 0, lambda _: None))
 

@@ -106,10 +106,8 @@ def test_a_span_of_keypoints_is_on_the_players_clock(tmp_path, cache):
             slowed.mux(packet)
     write_keypoints(tmp_path / "keypoints/a", 50)
     (tmp_path / "list.csv").write_text("path,label,start_s,end_s\na.mkv,walk,1.6,1.7\n")
-    clips, pinned = (
-        read_source(tmp_path / "list.csv", None),
-        resolve(str(tmp_path / "keypoints"), "pose"),
-    )
+    clips = read_source(tmp_path / "list.csv", None)
+    pinned = resolve(str(tmp_path / "keypoints"), "pose")
     extract_pose(clips, tmp_path, pinned, PoseParams(frames=1), tmp_path / "a.h5")
     file = lowshot.load_features(tmp_path / "a.h5")
     assert (file.timestamps_s[0, 0], file.features[0, 0, 0]) == (pytest.approx(1.6), 130)

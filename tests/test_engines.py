@@ -94,10 +94,8 @@ def test_the_cluster_that_we_start_cannot_ask_a_metadata_service(monkeypatch):
 
 
 def test_several_devices_keep_the_frames_order(tiny_clip):
-    pinned, frames = (
-        resolve(str(tiny_clip), "visual"),
-        np.random.default_rng(0).integers(0, 255, (23, 64, 64, 3), np.uint8),
-    )
+    pinned = resolve(str(tiny_clip), "visual")
+    frames = np.random.default_rng(0).integers(0, 255, (23, 64, 64, 3), np.uint8)
     one, *others = (TorchRuntime(load_frame_encoder(pinned), "cpu", half=False) for _ in range(3))
     assert (
         np.stack(list(Replicas(others).encode(frames))) == np.stack(list(one.encode(frames)))
@@ -111,10 +109,8 @@ def test_where_decoding_is_slow_other_encoders_share_its_frames(
     monkeypatch.setattr(visual, "STARVED", starved)
     monkeypatch.setattr(visual, "_FIRST_CLIPS", 2)
     monkeypatch.setenv("LOWSHOT_WORKERS", "1")
-    clips, params = (
-        read_source(videos, None),
-        VisualParams(model="tiny", precision="exact", frames=3),
-    )
+    clips = read_source(videos, None)
+    params = VisualParams(model="tiny", precision="exact", frames=3)
     (
         second := shutil.copytree(tiny_clip, tmp_path / "second") / "preprocessor_config.json"
     ).write_text('{"size": 64}')

@@ -39,10 +39,8 @@ def fitted_scorer(head, shot, epochs=20, **data):
     weights = {}
     if head.trains:
         params = TrainParams(epochs=epochs, episodes_per_epoch=20)
-        base, held_out = (
-            made_up(head, 60, 0, shot, 20 * epochs, **data),
-            made_up(head, 10, 1, shot, **data),
-        )
+        base = made_up(head, 60, 0, shot, 20 * epochs, **data)
+        held_out = made_up(head, 10, 1, shot, **data)
         weights = head.fit(Lesson(base, held_out, not shot, params, 0, lambda _: None)).weights
     test = made_up(head, 15, 2, shot, **data)
     return head.scorer(test.inputs, weights, zero_shot=not shot), test

@@ -132,10 +132,8 @@ def test_models_that_fail_the_first_check_are_refused(tmp_path, monkeypatch):
     folder = models.save_processor(
         models.save(transformers.ViTModel(transformers.ViTConfig(**VIT)), tmp_path, seed=7)
     )
-    normalize, forward = (
-        transformers.ViTImageProcessor.rescale_and_normalize,
-        torch.nn.Conv2d.forward,
-    )
+    normalize = transformers.ViTImageProcessor.rescale_and_normalize
+    forward = torch.nn.Conv2d.forward
     with monkeypatch.context() as patch:
         patch.setattr(
             transformers.ViTImageProcessor,

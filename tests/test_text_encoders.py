@@ -83,10 +83,8 @@ def test_other_files_are_no_word_vectors(tmp_path, content, cause):
 
 
 def test_tags_with_and_without_the_class_name():
-    clips, bert = (
-        [Clip("a", "a", "kick_ball", text="grass|kick_ball|ball")],
-        resolve("bert", "text"),
-    )
+    clips = [Clip("a", "a", "kick_ball", text="grass|kick_ball|ball")]
+    bert = resolve("bert", "text")
     texts = {
         source: [
             row.text for row in text_rows(clips, TextParams(model="bert", source=source), bert)

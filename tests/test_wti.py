@@ -113,10 +113,8 @@ def test_wti_learns_which_frames_matter_from_augmented_views_and_joined_streams(
 @pytest.fixture
 def small():
     rng = np.random.default_rng(0)
-    frames, texts = (
-        rng.normal(1, 1, (14, 4, 16)).astype("f4"),
-        rng.normal(size=(3, 16)).astype("f4"),
-    )
+    frames = rng.normal(1, 1, (14, 4, 16)).astype("f4")
+    texts = rng.normal(size=(3, 16)).astype("f4")
     episode = Episodes(np.array([[2, 0]]), np.arange(10).reshape(1, 2, 5), np.array([[11, 12, 13]]))
 
     def scores(name):

@@ -28,7 +28,7 @@ _LATER = ("descriptors.py", "statistics.py")
 
 # After an edit that leaves the numbers as they are, put the new hash here. After one that changes
 # them, also raise the job's version. tests/test_edits.py fails until then, and gives the hash.
-UNEDITED: dict[Job, str] = {"pose": "170c3d3b5c5b940e", "finetuning": "4ecc79bba87180ec"}
+UNEDITED: dict[Job, str] = {"pose": "ce40746974bcc460", "finetuning": "aa06a74e3872a7eb"}
 
 _NOT_RUN = ("annotation", "returns", "kind", "type_comment")
 

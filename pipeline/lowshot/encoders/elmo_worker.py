@@ -28,10 +28,8 @@ def layer_means(model: _ElmoBiLm, sentences: list[list[str]]) -> list[np.ndarray
 def main(request_path: str, result_path: str) -> None:
     with open(request_path, encoding="utf-8") as file:
         request = json.load(file)
-    model, sentences = (
-        _ElmoBiLm(request["options"], request["weights"]).eval(),
-        request["sentences"],
-    )
+    model = _ElmoBiLm(request["options"], request["weights"]).eval()
+    sentences = request["sentences"]
     means = []
     with torch.no_grad():
         for start in range(0, len(sentences), BATCH):

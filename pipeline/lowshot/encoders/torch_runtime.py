@@ -118,12 +118,10 @@ class Replicas:
 
     def __init__(self, runtimes: list[TorchRuntime]) -> None:
         first, self.count = runtimes[0], len(runtimes)
-        self.name, self.size, self.gflops, self.batch = (
-            first.name,
-            first.size,
-            first.gflops,
-            first.batch,
-        )
+        self.name = first.name
+        self.size = first.size
+        self.gflops = first.gflops
+        self.batch = first.batch
         self._idle: queue.SimpleQueue[TorchRuntime] = queue.SimpleQueue()
         for runtime in runtimes:
             self._idle.put(runtime)

@@ -138,10 +138,8 @@ def read_answers(path: Path, stored: StoredEpisodes) -> dict[Task, np.ndarray]:
                 f"{path}: {clip_ids[clip[row]]} is no query of {episode_ids[numbers[row]]}."
             )
         run = np.unique(seed[rows], return_inverse=True)[1]
-        at, times = (
-            (run, episode[rows], slots.argmax(1)),
-            np.zeros((run.max() + 1, *episodes.query.shape)),
-        )
+        at = (run, episode[rows], slots.argmax(1))
+        times = np.zeros((run.max() + 1, *episodes.query.shape))
         np.add.at(times, at, 1)
         if (times != 1).any():
             raise LowshotError(

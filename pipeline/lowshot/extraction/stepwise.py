@@ -52,10 +52,8 @@ class Pictures:
         """An unusable clip is left out, and its cause is added to `skipped`."""
         frames, window = encoder.params.frames, encoder.window
         shape: Shape = "center" if encoder.params.crop == "center" else "square"
-        form, reader = (
-            (frames, size, shape, window),
-            ClipReader(self.root, frames, size, shape=shape, window=window),
-        )
+        form = (frames, size, shape, window)
+        reader = ClipReader(self.root, frames, size, shape=shape, window=window)
         lacking = [clip for clip in clips if (clip.key, *form) not in self._samples]
         for clip, sample in zip(lacking, ordered_map(reader, lacking), strict=True):
             self._samples[clip.key, *form] = sample

@@ -39,10 +39,8 @@ def training_clips(params: FinetuneParams, split: Split, parted: list[Clip]) -> 
     if params.clips == "base":
         clips, lack = split.members("train"), "the split has fewer than 2 training classes"
     else:
-        clips, lack = (
-            [clip for clip in parted if clip.split == "train"],
-            "there is no official split",
-        )
+        clips = [clip for clip in parted if clip.split == "train"]
+        lack = "there is no official split"
     if len({clip.label for clip in clips}) < 2:
         raise LowshotError(f"`clips` is {params.clips}, but {lack}.")
     return clips

@@ -83,10 +83,8 @@ def _train(
 
     from lowshot.training.loop import descend, shuffled_batches
 
-    params, texts = (
-        towers.params,
-        class_wordings(towers.params, pinned, [clip.label for clip in clips]),
-    )
+    params = towers.params
+    texts = class_wordings(towers.params, pinned, [clip.label for clip in clips])
     rng, number = np.random.default_rng(params.seed), {label: n for n, label in enumerate(texts)}
     batches = shuffled_batches(len(clips), params.batch, params.epochs, rng)[: params.steps]
     optimizer = torch.optim.AdamW(
@@ -109,10 +107,8 @@ def _train(
                 frames = np.stack(
                     [augmented(clip, [params.seed, step, n]) for n, clip in enumerate(frames)]
                 )
-            labels, pick = (
-                [clips[row].label for row in batches[step]],
-                np.random.default_rng([params.seed, step]),
-            )
+            labels = [clips[row].label for row in batches[step]]
+            pick = np.random.default_rng([params.seed, step])
             worded = [texts[label][pick.integers(len(texts[label]))] for label in labels]
             loss = towers.loss(frames, worded, np.array([number[label] for label in labels]))
             if not loss.isfinite():

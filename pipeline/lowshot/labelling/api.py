@@ -1,7 +1,7 @@
 """`lowshot.label` and `lowshot.find`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -56,6 +56,10 @@ class _Teaching:
     precision: str
     group_pattern: str | None
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "_Teaching":
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
     def made(self, sources: Sources, *, for_recordings: bool) -> tuple[Labeller, PinnedModel]:
         classes, options = checked("classes", self.classes), checked("options", self.options)
         encoder = self.encoder if self.encoder is None else str(as_path(self.encoder, "encoder"))
@@ -65,10 +69,8 @@ class _Teaching:
             labeller = self._saved(self.labeller, options)
             return labeller, model_for(labeller, encoder)
         params = parse(VisualParams, {"model": encoder or "siglip2", "precision": self.precision})
-        pinned, pattern = (
-            resolve(params.model, "visual"),
-            checked("group_pattern", self.group_pattern),
-        )
+        pinned = resolve(params.model, "visual")
+        pattern = checked("group_pattern", self.group_pattern)
         if for_recordings:
             check_reads_recordings(pinned)
         descriptions = self.descriptions
@@ -138,23 +140,10 @@ def label(
     `save` a file for the labeller.
     """
     outs = checked_outs([videos, examples, labeller, descriptions], out=out, html=html, save=save)
-    rejections, skipped = (
-        checked("false_rejections", false_rejections),
-        checked("max_skipped", max_skipped),
-    )
+    rejections = checked("false_rejections", false_rejections)
+    skipped = checked("max_skipped", max_skipped)
     all_frames = checked("all_frames", all_frames)
-    teaching = _Teaching(
-        examples,
-        classes,
-        descriptions,
-        labeller,
-        method,
-        options,
-        flow,
-        encoder,
-        precision,
-        group_pattern,
-    )
+    teaching = _Teaching.among(locals())
     with open_sources(checked("fps", fps)) as sources:
         clips = sources.clips(videos, "videos")
         taught, pinned = teaching.made(sources, for_recordings=False)
@@ -229,27 +218,14 @@ def find(
     inputs: list[object] = [video, examples, labeller, descriptions, truth]
     outs = checked_outs(inputs, out=out, html=html, save=save, scores=scores)
     cut_folder = checked_cut(inputs, cut)
-    rejections, engine = (
-        _rejections(false_rejections, recall),
-        parse(Literal["local", "ray"], engine, "engine"),
-    )
+    rejections = _rejections(false_rejections, recall)
+    engine = parse(Literal["local", "ray"], engine, "engine")
     scan = Scan(
         1 if rate is None else checked("rate", rate),
         region_of(region),
         not checked("all_frames", all_frames),
     )
-    teaching = _Teaching(
-        examples,
-        classes,
-        descriptions,
-        labeller,
-        method,
-        options,
-        flow,
-        encoder,
-        precision,
-        group_pattern,
-    )
+    teaching = _Teaching.among(locals())
     with open_sources(checked("fps", fps)) as sources:
         listed = sources.clips(video, "video", hashed=False)
         paths = list(dict.fromkeys(Path(clip.path) for clip in listed))

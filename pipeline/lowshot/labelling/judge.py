@@ -92,10 +92,8 @@ class Judge:
         footage, groups = examples or known.footage, testable_groups(known.label, known.group)
         text = dict(enumerate(labeller.class_text[:taught])) if labeller.class_text else None
         method = labeller.method or ("fusion" if text else "fusion-visual")
-        head, self._space = (
-            make_head(method, labeller.options, "--option"),
-            labeller.recipe.get("revision", ""),
-        )
+        head = make_head(method, labeller.options, "--option")
+        self._space = labeller.recipe.get("revision", "")
         # A head that does not tell streams apart would take flow for more appearance.
         self._reads_flow = type(head).describe_stream is not Head.describe_stream
         self.classifier = Classifier(head, class_text=text if head.text != "none" else None)

@@ -51,10 +51,8 @@ class Curve:
         if is_shoulder and height < self.scores.max():
             return None
         before, after = (int((side < (height + base) / 2).argmax()) or len(side) for side in sides)
-        first, stop = (
-            peak - max(before - 1, self.width // 2),
-            peak + max(after, self.width // 2 + 1),
-        )
+        first = peak - max(before - 1, self.width // 2)
+        stop = peak + max(after, self.width // 2 + 1)
         return max(first, 0), min(stop, len(self.scores))
 
 

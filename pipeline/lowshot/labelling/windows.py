@@ -86,10 +86,8 @@ def event_shapes(labeller: Labeller) -> EventShapes:
     if examples:
         names, spans = classes[examples.label], np.tile([0.0, 1.0], (len(examples.label), 1))
         if examples.flow is not None:
-            spans, energy = (
-                actions_in(examples.flow, examples.length_s, names),
-                energy_of(examples.flow),
-            )
+            spans = actions_in(examples.flow, examples.length_s, names)
+            energy = energy_of(examples.flow)
             moving = energy > _STILL * energy.max(1, keepdims=True)
             rests = np.stack([moving.argmax(1), moving[:, ::-1].argmax(1)], 1) / moving.shape[1]
             rests *= (examples.length_s * (np.ptp(spans, axis=1) == 1))[:, None]

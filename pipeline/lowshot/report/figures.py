@@ -64,10 +64,8 @@ def confusion_picture(painter: Painter, comparison: Comparison, method: Method) 
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour, size=8)
     else:
         figure.colorbar(image, shrink=0.7, label="%")
-    slug, title = (
-        f"{comparison.slug}-confusion-{method.entry}",
-        f"{method.name}, {shots_name(shots)}",
-    )
+    slug = f"{comparison.slug}-confusion-{method.entry}"
+    title = f"{method.name}, {shots_name(shots)}"
     return painter.picture(slug, title, figure, f"{comparison.title}.")
 
 

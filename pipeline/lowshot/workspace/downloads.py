@@ -20,11 +20,9 @@ def download_folder(params: Params) -> Path:
 
     A demo replaces the one before it, so an experiment with other settings draws its own.
     """
-    videos, real, demo = (
-        params.section("ingest", IngestParams).videos,
-        real_workspace(),
-        _demo(params),
-    )
+    videos = params.section("ingest", IngestParams).videos
+    real = real_workspace()
+    demo = _demo(params)
     if (
         real
         and demo

@@ -56,11 +56,9 @@ class BlazePose:
     name = "blazepose"
 
     def __init__(self, people: int) -> None:
-        self.finder, self.landmarks, self.people = (
-            open_runtime(PERSON_FINDER, "fast"),
-            Landmarks(),
-            people,
-        )
+        self.finder = open_runtime(PERSON_FINDER, "fast")
+        self.landmarks = Landmarks()
+        self.people = people
 
     def _boxes(self, images: Sequence[Image.Image]) -> Iterator[np.ndarray]:
         """For each image, the largest people's (left, top, right, bottom)."""
