@@ -1,6 +1,8 @@
 """The PyTorch runtime, which GPUs use. These tests need neither OpenVINO nor DVC."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ import torch
 import lowshot
 from lowshot.encoders.devices import choose_device
 from lowshot.encoders.probes import cosines, probe_frames
+from lowshot.encoders.quick_start import load_recorded
+from lowshot.encoders.recorded import Recorded
 from lowshot.encoders.runtime import open_runtime
 from lowshot.encoders.text_model import TextEncoder
 from lowshot.encoders.torch_runtime import TorchRuntime
@@ -32,6 +36,30 @@ def test_half_precision_batches_shrink_when_memory_runs_out(tiny_clip, device):
     features = np.stack(list(runtime.encode(frames[:5])))
     assert (runtime.name, runtime.batch) == (f"torch-{device}-fp16", 2)
     assert cosines(features, expected[:5]).min() > 0.999
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+def test_a_recorded_model_gives_the_same_features_without_its_package(tiny_clip, device, cache):
+    pinned, frames = resolve(str(tiny_clip), "visual"), probe_frames(64)[::-1][:5].copy()
+    expected = load_frame_encoder(pinned)(torch.from_numpy(frames)).numpy()
+    load_recorded(pinned)
+    (stored,) = (cache / "models").glob("tiny-clip-gpu-*/*")
+    stored.write_bytes(stored.read_bytes()[:-4] + b"oops")  # It is recorded again.
+    runtime = TorchRuntime(load_recorded(pinned), device, half=False)
+    assert isinstance(runtime.encoder.backbone, Recorded)
+    assert np.allclose(np.stack(list(runtime.encode(frames))), expected, atol=1e-4)
+    code = (
+        "import sys; from lowshot.encoders import torch_runtime, weights; "
+        f"torch_runtime.open_on_gpus(weights.resolve({str(tiny_clip)!r}, 'visual'), [{device!r}], "
+        "half=True); sys.exit('transformers' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["from_file.default", "save.default"])
+def test_a_record_from_a_shared_cache_cannot_touch_files(name):
+    with pytest.raises(ValueError, match="is no tensor operation"):
+        Recorded([], [(name, ["a file"], {})])
 
 
 @cuda

@@ -34,7 +34,8 @@ class FrameEncoder(torch.nn.Module):
         """A video model reads a `window` of so many frames together."""
         super().__init__()
         self.backbone, self.embed, self.window = network.backbone, network.embed, window
-        self.normalize, self.size = Normalize(preprocessing), preprocessing.size
+        self.preprocessing, self.size = preprocessing, preprocessing.size
+        self.normalize = Normalize(preprocessing)
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         """(frames, size, size, 3) uint8 -> (frames, dim). A video model takes whole windows."""

@@ -17,7 +17,9 @@ from lowshot.encoders.catalog import PinnedModel
 from lowshot.encoders.devices import UnfitDeviceError
 from lowshot.encoders.network import FrameEncoder
 from lowshot.encoders.probes import faithful
+from lowshot.encoders.quick_start import load_recorded
 from lowshot.encoders.visual_model import load_frame_encoder
+from lowshot.encoders.weights import traits_of
 
 _BATCH = {"cuda": 128, "mps": 32, "cpu": 4}  # frames
 
@@ -137,10 +139,16 @@ class Replicas:
         return chain.from_iterable(ordered_map(self._run, batched(frames, self.batch), self.count))
 
 
-def open_on_gpus(pinned: PinnedModel, devices: list[str], *, half: bool) -> TorchRuntime | Replicas:
-    if devices[0].startswith("cuda"):
-        _wake(devices[0])
-    encoder = load_frame_encoder(pinned)
+def _on_each(encoder: FrameEncoder, devices: list[str], *, half: bool) -> TorchRuntime | Replicas:
     encoders = [encoder, *(copy.deepcopy(encoder) for _ in devices[1:])]
     runtimes = [TorchRuntime(*pair, half=half) for pair in zip(encoders, devices, strict=True)]
     return runtimes[0] if len(runtimes) == 1 else Replicas(runtimes)
+
+
+def open_on_gpus(pinned: PinnedModel, devices: list[str], *, half: bool) -> TorchRuntime | Replicas:
+    if devices[0].startswith("cuda"):
+        _wake(devices[0])
+    if half and "window" not in traits_of(pinned):
+        with suppress(UnfitDeviceError):  # The model's own code may still run there.
+            return _on_each(load_recorded(pinned), devices, half=True)
+    return _on_each(load_frame_encoder(pinned), devices, half=half)

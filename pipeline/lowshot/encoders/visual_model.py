@@ -12,7 +12,6 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.files import cache_path, writable_cache_path
 from lowshot.base.hashes import hash_value
 from lowshot.encoders.catalog import PinnedModel
-from lowshot.encoders.flops import with_gflops
 from lowshot.encoders.image_models import load_image_transformer, load_person_finder, load_timm
 from lowshot.encoders.network import FrameEncoder, Network
 from lowshot.encoders.preprocessing import Preprocessing, measure_preprocessing
@@ -38,6 +37,8 @@ def _load_network(pinned: PinnedModel, path: Path) -> Network:
 
 def _check(encoder: FrameEncoder) -> None:
     """Run the probes twice, and keep their features and cost."""
+    from lowshot.encoders.flops import with_gflops
+
     probes = torch.from_numpy(encoder.probes())
     first, gflops = with_gflops(encoder, probes)
     encoder.reference, encoder.gflops = encoder(probes).numpy(), gflops / len(probes)
