@@ -262,7 +262,7 @@ stages:
     outs:
       # They show frames of the videos, so they stay out of DVC's cache and of any remote.
       - reports/index.html: {cache: false}
-      - reports/figures: {cache: false}
+      - reports/figures: {cache: false, persist: true}
       - reports/report.md
       - reports/tables
       - reports/plots

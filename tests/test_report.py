@@ -18,7 +18,7 @@ from lowshot import LowshotError
 from lowshot.cli.compare import compare
 from lowshot.datasets.clips import Clip
 from lowshot.datasets.public.classes import standard_splits
-from lowshot.report import drawing
+from lowshot.report import drawing, rendering
 from lowshot.report.blocks import Cell, Table, with_interval
 from lowshot.report.conclusion import caveats, conclusion, notices
 from lowshot.report.figures import confusion_picture
@@ -208,6 +208,25 @@ def test_a_report_without_experiments(tmp_path, classifiers):
     assert all(json.loads(path.read_text()) for path in tmp_path.glob("plots/*"))
 
 
+def test_only_figures_that_differ_are_rendered_again(tmp_path, monkeypatch):
+    rendered, render = [], rendering._render
+    monkeypatch.setattr(rendering, "_render", lambda f: rendered.append(f) or render(f))
+
+    def figures(out, wrong):
+        rendered.clear()
+        entries = {"a": classifier("otam", 3), "b": classifier("otam", wrong)}
+        write_report(study_of(tmp_path, {}, entries), out)
+        return {path.name: path.read_bytes() for path in out.glob("figures/*-*")}
+
+    first, count = figures(out := tmp_path / "reports", 4), len(rendered)
+    assert (figures(out, 4), rendered) == (first, [])
+    (out / "figures/all-classes-confusion-a.pdf").write_bytes(b"edited by hand")
+    assert (figures(out, 4), len(rendered)) == (first, 1)
+    second = figures(out, 5)
+    assert 0 < len(rendered) < count
+    assert first != second == figures(tmp_path / "fresh", 5)
+
+
 def test_a_perfect_score_is_printed_with_its_lower_bound():
     (scores,) = variant_scores(classifier("otam", 0))
     assert with_interval(scores["all"].accuracy) == "100.0 [96.9, 100.0]"
@@ -218,7 +237,7 @@ def test_chinese_names_are_drawn_or_explained(tmp_path, monkeypatch, has_fonts):
     if not has_fonts:
         monkeypatch.setattr(drawing.font_manager, "findSystemFonts", list)
     study = study_of(tmp_path, {}, {"a": classifier("otam", 3)})
-    painter, (comparison,) = drawing.Painter(study), study.comparisons
+    painter, (comparison,) = drawing.Painter(study, tmp_path), study.comparisons
     if has_fonts and len(painter.families) == 1:
         pytest.skip("no installed font has Chinese")
     with warnings.catch_warnings(action="error", category=UserWarning), painter.styled():

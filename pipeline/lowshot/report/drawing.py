@@ -1,8 +1,9 @@
 """What all figures share: their style, each method's colour, their fonts, and frames of clips."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -12,6 +13,8 @@ from matplotlib.figure import Figure
 from lowshot.base.errors import LowshotError
 from lowshot.datasets.clips import Clip
 from lowshot.report.blocks import Picture
+from lowshot.report.exports import file_name
+from lowshot.report.rendering import Renderer
 from lowshot.report.study import Study
 from lowshot.video.sampling import Sample, sample_clip
 
@@ -60,7 +63,9 @@ def _fonts_for(text: str) -> tuple[list[str], set[str]]:
 class Painter:
     """Draws the figures of one study. Make them inside `with painter.styled()`."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, earlier: Path) -> None:
+        """`earlier` is the folder of the last report's figures."""
+        self.renderer = Renderer(earlier)
         methods = [method for comparison in study.comparisons for method in comparison.methods]
         entries = dict.fromkeys(method.entry for method in methods)
         self.study, self.number = study, {entry: number for number, entry in enumerate(entries)}
@@ -89,16 +94,14 @@ class Painter:
     def marks(self, entry: str) -> dict[str, Any]:
         return {"color": self.colours[entry], "marker": MARKERS[self.number[entry] % len(MARKERS)]}
 
-    def picture(self, slug: str, title: str, figure: Figure, note: str = "") -> Picture:
-        png, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=160, metadata={"Software": None})
-        figure.set_layout_engine("none")  # It is laid out now.
-        figure.savefig(pdf, format="pdf", dpi=160, metadata={"CreationDate": None})
+    def picture(self, slug: str, title: str, draw: partial[Figure], note: str = "") -> Picture:
+        """`draw` must get all that it shows through its arguments."""
+        png, pdf, inches = self.renderer(file_name(slug), draw)
         if self._replaced:
             key = ", ".join(f"{number} {name}" for name, number in self._replaced.items())
             note = f"{note} No installed font can draw these names: {key}.".strip()
             self._replaced.clear()
-        return Picture(slug, title, png.getvalue(), note, pdf.getvalue(), figure.get_figwidth())
+        return Picture(slug, title, png, note, pdf, inches)
 
     def frames(self, clip: Clip, count: int, side: int = 160) -> Sample | None:
         """None where the video is not here, as in a workspace on features from elsewhere."""

@@ -1,6 +1,7 @@
 """How much of each clip a pose model found, and what it found."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -65,19 +66,23 @@ def _draw_skeletons(cells: np.ndarray, sample: Sample | None, tracks: np.ndarray
             axes.plot(*bones, color=colour, linewidth=1.1, scalex=False, scaley=False)
 
 
+def _draw_classes(names: list[str], samples: list[Sample | None], poses: np.ndarray) -> Figure:
+    figure = Figure((WIDTH, 1.1 * len(names)))
+    grid = figure.subplots(len(names), _FRAMES, squeeze=False)
+    for cells, name, sample, values in zip(grid, names, samples, poses, strict=True):
+        _draw_skeletons(cells, sample, as_tracks(values.astype(np.float32)))
+        cells[0].set_title(name, loc="left", size=8)
+    return figure
+
+
 def _skeleton_picture(painter: Painter, name: str, pose: Features) -> Picture:
     rows = np.unique(pose.label, return_index=True)[1]
     rows = rows[:: -(-len(rows) // _CLASSES)]
     samples = [painter.frames(painter.clips[pose.clip_id[row]], pose.shape[1]) for row in rows]
-    figure = Figure((WIDTH, 1.1 * len(rows)))
-    grid = figure.subplots(len(rows), _FRAMES, squeeze=False)
-    for cells, row, sample, values in zip(
-        grid, rows, samples, next(pose.blocks(rows)), strict=True
-    ):
-        _draw_skeletons(cells, sample, as_tracks(values.astype(np.float32)))
-        cells[0].set_title(painter.text(pose.label[row]), loc="left", size=8)
+    names = [painter.text(pose.label[row]) for row in rows]
+    draw = partial(_draw_classes, names, samples, next(pose.blocks(rows)))
     note = "Each person keeps one colour." + f" {NO_FRAMES}" * (not all(samples))
-    return painter.picture(f"skeletons-{name}", f"The people that {name} tracked", figure, note)
+    return painter.picture(f"skeletons-{name}", f"The people that {name} tracked", draw, note)
 
 
 def pose_chapter(painter: Painter) -> Chapter:

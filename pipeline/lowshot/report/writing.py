@@ -21,9 +21,10 @@ def _summary(study: Study) -> str:
 
 
 def write_report(study: Study, out: Path) -> None:
-    content = chapters(painter := Painter(study))
+    content = chapters(painter := Painter(study, out / "figures"))
     with atomic(out / "tables") as tables, atomic(out / "figures") as figures:
         figures.mkdir()
+        painter.renderer.write_index(figures)
         write_metrics(study, tables, out / "metrics.json")
         for comparison in (c for c in study.comparisons if c.is_main and c.clip_ids):
             write_clip_scores(comparison, tables / f"{file_name(comparison.slug)}-clips.parquet")

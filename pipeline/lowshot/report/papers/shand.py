@@ -1,6 +1,7 @@
 """The SHAND paper's tables, and the joints and frames that its network relied on."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -53,7 +54,7 @@ def _transfer_tables(networks: list[Method]) -> Iterator[Table]:
         yield Table("shand-transfer", "The effect of transfer from text", header, rows, note)
 
 
-def _heat_picture(painter: Painter, method: Method, cases: list[Explained]) -> Picture:
+def _draw_heat(cases: list[Explained]) -> Figure:
     figure = Figure((WIDTH, 2.4 * (rows := -(-len(cases) // 2))))
     for number, case in enumerate(cases):
         axes, heat = figure.add_subplot(rows, 2, number + 1), case.arrays["heat"].T
@@ -62,9 +63,13 @@ def _heat_picture(painter: Painter, method: Method, cases: list[Explained]) -> P
         axes.set_yticks(range(len(heat)), joint_names(len(heat)), size=7)
         axes.set_title(case.title.replace(": ", "\n"), size=8)
         axes.set_xlabel("Frame")
+    return figure
+
+
+def _heat_picture(painter: Painter, method: Method, cases: list[Explained]) -> Picture:
     note = "Class activation maps of a test clip's first person. Red supports the true class."
     title = f"Which joints and frames {method.name} relied on"
-    return painter.picture(f"heat-{method.entry}", title, figure, note)
+    return painter.picture(f"heat-{method.entry}", title, partial(_draw_heat, cases), note)
 
 
 def chapter(painter: Painter) -> Chapter:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -97,32 +98,39 @@ def _tables(study: Study) -> Iterator[Table]:
         yield _zero_shot(by_way)
 
 
+def _draw_latents(
+    latents: list[tuple[str, np.ndarray]], labels: np.ndarray, names: dict[int, str]
+) -> Figure:
+    """Each method's (clips, dim), by principal components, which keep distances comparable."""
+    order, ways = list(names), sorted({min(way, len(names)) for way in (3, 5)})
+    figure = Figure((WIDTH * max(len(latents) / 2, 1), 0.5 + 2.2 * len(ways)))
+    grid = figure.subplots(len(ways), len(latents), squeeze=False)
+    for (row, column), axes in np.ndenumerate(grid):
+        shown, (method, latent) = np.isin(labels, order[: ways[row]]), latents[column]
+        centred = np.pad(latent[shown] - latent[shown].mean(0), ((0, 0), (0, 1)))
+        points = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+        for number, label in enumerate(order[: ways[row]]):
+            style = {"color": f"C{number}", "marker": MARKERS[number], "s": 12, "alpha": 0.75}
+            axes.scatter(*points[labels[shown] == label].T, **style)
+        axes.set(title=f"{method}\n{ways[row]} classes", xticks=[], yticks=[])
+    figure.legend(grid[-1, 0].collections, names.values(), loc="outside lower center", ncols=3)
+    return figure
+
+
 def _latent_pictures(painter: Painter, main: Comparison) -> Iterator[Picture]:
-    """By principal components, which keep distances comparable."""
     stored, methods = painter.study.episodes, vae_methods(main, first_text=True)
     labels = stored.pool.label[plotted_clips(stored)]
-    order = list(dict.fromkeys(labels.tolist()))
-    ways = sorted({min(way, len(order)) for way in (3, 5)})
     for features in dict.fromkeys(method.about["features"] for method in methods):
-        same = [method for method in methods if method.about["features"] == features]
-        figure = Figure((WIDTH * max(len(same) / 2, 1), 0.5 + 2.2 * len(ways)))
-        grid = figure.subplots(len(ways), len(same), squeeze=False)
-        for (row, column), axes in np.ndenumerate(grid):
-            shown, method = np.isin(labels, order[: ways[row]]), same[column]
-            latent = method.results.arrays[f"{method.prefix}/latent"][shown]
-            centred = np.pad(latent - latent.mean(0), ((0, 0), (0, 1)))
-            points = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
-            for number, label in enumerate(order[: ways[row]]):
-                style = {"color": f"C{number}", "marker": MARKERS[number], "s": 12, "alpha": 0.75}
-                axes.scatter(*points[labels[shown] == label].T, **style)
-            axes.set(
-                title=f"{painter.text(method.name, 40)}\n{ways[row]} classes", xticks=[], yticks=[]
-            )
-        names = [painter.text(main.classes[label]) for label in order]
-        figure.legend(grid[-1, 0].collections, names, loc="outside lower center", ncols=3)
+        latents = [
+            (painter.text(method.name, 40), method.results.arrays[f"{method.prefix}/latent"])
+            for method in methods
+            if method.about["features"] == features
+        ]
+        names = {label: painter.text(main.classes[label]) for label in labels.tolist()}
+        draw = partial(_draw_latents, latents, labels, names)
         title = f"Figure 3: test clips in the latent space, {features}"
         note = "The first two principal components. Colours are classes here."
-        yield painter.picture(f"latent-{features}", title, figure, note)
+        yield painter.picture(f"latent-{features}", title, draw, note)
 
 
 def chapter(painter: Painter) -> Chapter:

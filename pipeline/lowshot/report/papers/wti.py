@@ -1,6 +1,7 @@
 """The ablations of weighted token-wise interaction, and what it weighted in a clip."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from lowshot.report.drawing import NO_FRAMES, WIDTH, Painter
 from lowshot.report.papers.explained import Explained, explained
 from lowshot.report.scores import Method
 from lowshot.report.tables import shots_name
+from lowshot.video.sampling import Sample
 
 _HEADS = ("wti", "token-wise", "mean-pooled")
 _ABLATIONS = {
@@ -75,35 +77,48 @@ def _ablation(
     yield Table(f"wti-{slug}", title, header, rows, note, 1 + len(varied))
 
 
-def _weights_picture(painter: Painter, method: Method, cases: list[Explained]) -> Picture:
-    figure, has_frames = Figure((1.3 * WIDTH, 2.4 * len(cases))), True
-    for part, case in zip(figure.subfigures(len(cases), squeeze=False).flat, cases, strict=True):
+def _top_tokens(case: Explained) -> np.ndarray:
+    return np.sort(np.argsort(-case.arrays["token_weights"], kind="stable")[:_TOKENS])
+
+
+def _draw_weights(
+    cases: list[Explained], samples: list[Sample | None], tokens: list[list[str]], colour: str
+) -> Figure:
+    figure = Figure((1.3 * WIDTH, 2.4 * len(cases)))
+    parts = figure.subfigures(len(cases), squeeze=False).flat
+    for part, case, sample, names in zip(parts, cases, samples, tokens, strict=True):
         of_frames, of_tokens = case.arrays["frame_weights"], case.arrays["token_weights"]
-        frames, top = len(of_frames), np.sort(np.argsort(-of_tokens, kind="stable")[:_TOKENS])
+        frames, top = len(of_frames), _top_tokens(case)
         grid = part.subplots(3, 2, width_ratios=(7, 1), height_ratios=(0.8, 0.5, 1.6), sharex="col")
         (strip, bars, cosines), words = grid[:, 0], grid[2, 1]
         for unused in (strip, *grid[:2, 1]):
             unused.set_axis_off()
-        if sample := painter.frames(case.clip, frames):
+        if sample:
             width = frames / min(frames, _FRAMES)
             for left in np.arange(0, frames, width):
                 extent = (left - 0.5, left + width - 0.5, 0, 1)
                 strip.imshow(sample.frames[int(left + width / 2)], extent=extent, aspect="auto")
-        has_frames &= sample is not None
         strip.set_title(case.title, loc="left")
-        bars.bar(range(frames), of_frames, color=painter.colours[method.entry])
+        bars.bar(range(frames), of_frames, color=colour)
         bars.set_ylabel("Weight")
         cosines.imshow(case.arrays["cosines"][top], cmap="Blues", aspect="auto")
-        cosines.set_yticks(range(len(top)), [painter.text(case.tokens[n], 40) for n in top], size=7)
+        cosines.set_yticks(range(len(top)), names, size=7)
         cosines.set(xlim=(-0.5, frames - 0.5), xticks=[])
-        words.barh(range(len(top)), of_tokens[top], color=painter.colours[method.entry])
+        words.barh(range(len(top)), of_tokens[top], color=colour)
         words.set(ylim=(len(top) - 0.5, -0.5), yticks=[], xlabel="Weight")
+    return figure
+
+
+def _weights_picture(painter: Painter, method: Method, cases: list[Explained]) -> Picture:
+    samples = [painter.frames(case.clip, len(case.arrays["frame_weights"])) for case in cases]
+    tokens = [[painter.text(case.tokens[n], 40) for n in _top_tokens(case)] for case in cases]
+    draw = partial(_draw_weights, cases, samples, tokens, painter.colours[method.entry])
     note = (
         "Test clips against their true class. Bars are the weights of frames and of tokens, and "
         "darker cells are higher cosines."
-    ) + f" {NO_FRAMES}" * (not has_frames)
+    ) + f" {NO_FRAMES}" * (not all(samples))
     title = f"Which frames and words {method.name} weighted"
-    return painter.picture(f"weights-{method.entry}", title, figure, note)
+    return painter.picture(f"weights-{method.entry}", title, draw, note)
 
 
 def chapter(painter: Painter) -> Chapter:
