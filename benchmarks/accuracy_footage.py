@@ -18,7 +18,7 @@ from lowshot.datasets.clips import Clip
 from lowshot.encoders.weights import resolve
 from lowshot.extraction.params import VisualParams
 from lowshot.extraction.stepwise import STEPS
-from lowshot.labelling.clips import ClipLabeller, settled
+from lowshot.labelling.clips import ClipLabeller
 from lowshot.labelling.judge import Judge, Verdicts
 from lowshot.labelling.labeller import Examples, Footage, Labeller
 from lowshot.labelling.sources import open_sources
@@ -107,7 +107,7 @@ def stepwise(labeller: Labeller, footage: Footage) -> tuple[Verdicts, np.ndarray
     steps = [
         labels.judge_of(n)(Footage(footage.frames[:, STEPS[n]], footage.flow)) for n in labels.steps
     ]
-    done = [settled(step, n) for step, n in zip(steps[:-1], labels.steps, strict=False)]
+    done = [labels.settled(step, n) for step, n in zip(steps[:-1], labels.steps, strict=False)]
     stops = np.argmax([*done, np.ones(len(footage), bool)], 0)
     chosen = np.array([[step.label, step.review] for step in steps])[
         stops, :, np.arange(len(footage))
@@ -134,9 +134,11 @@ def label(data: RealData, trials: int = 42) -> None:
                     (answer < 0)[known],
                     right[~known],
                     (whole.label == truth)[~known],
+                    right,
+                    whole.label == truth,
                     flagged[known],
                     flagged[~known],
-                    frames[known] / 100,
+                    frames / 100,
                 ]
                 found.append([share.mean() if len(share) else np.nan for share in shares])
             rows.append([f"{NAMES[clips.name]}, {'odd' if odd else 'even'}", *percents(found)])
@@ -146,6 +148,8 @@ def label(data: RealData, trials: int = 42) -> None:
         "With all frames",
         "Wrongly `none`",
         "Other classes `none`",
+        "With all frames",
+        "All clips right",
         "With all frames",
         "Flagged, taught",
         "Flagged, other",

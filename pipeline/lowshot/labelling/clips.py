@@ -22,15 +22,9 @@ CHECKED = "one of the examples"
 # is above the second number for so many frames; or if the margin is below the first.
 _SETTLED_SHARE = 0.9
 _DOUBTFUL_MARGINS = {2: (-1.6, 1.2), 4: (-1.0, 0.8), 8: (-0.5, 0.5)}
+_TOO_FEW_FOR_MOVEMENT = 2  # frames
 _MANY_EXAMPLES = 1000  # Each step is fitted on them all, so with more there are fewer steps.
 _AT_ONCE = 2048  # clips at most, unless the method is transductive
-
-
-def settled(verdicts: Verdicts, frames: int) -> np.ndarray:
-    low, high = _DOUBTFUL_MARGINS[frames]
-    named = (verdicts.among_classes.max(1) >= _SETTLED_SHARE) & (verdicts.margin > high)
-    taught_none = verdicts.among_classes.sum(1) < (1 - _SETTLED_SHARE) / 2
-    return (named | taught_none | (verdicts.margin < low)) & ~verdicts.untested
 
 
 class ClipLabeller:
@@ -61,6 +55,15 @@ class ClipLabeller:
             self._judges[frames] = Judge(self.labeller, self._false_rejections, fewer)
         return self._judges[frames]
 
+    def settled(self, verdicts: Verdicts, frames: int) -> np.ndarray:
+        """Which verdicts from so many frames stand."""
+        low, high = _DOUBTFUL_MARGINS[frames]
+        named = (verdicts.among_classes.max(1) >= _SETTLED_SHARE) & (verdicts.margin > high)
+        # In one scene only the movement tells a class from a similar action that was not taught.
+        named &= frames > _TOO_FEW_FOR_MOVEMENT or not self.judge.one_scene
+        taught_none = verdicts.among_classes.sum(1) < (1 - _SETTLED_SHARE) / 2
+        return (named | taught_none | (verdicts.margin < low)) & ~verdicts.untested
+
     def _rows(self, clips: Sequence[Clip], verdicts: Verdicts) -> Iterator[LabelledClip]:
         names, examples = [*self.labeller.classes, NONE], [*self.labeller.example_ids, ""]
         shares, unfamiliar = verdicts.shares.astype(np.float32), verdicts.unfamiliar
@@ -82,7 +85,7 @@ class ClipLabeller:
             if todo:
                 verdicts = self.judge_of(frames)(self._reader.footage(batch, todo, frames))
                 is_last = frames == self.steps[-1]
-                done = np.ones(len(todo), bool) if is_last else settled(verdicts, frames)
+                done = np.ones(len(todo), bool) if is_last else self.settled(verdicts, frames)
                 finished = [clip for clip, is_done in zip(todo, done, strict=True) if is_done]
                 yield from zip(finished, self._rows(finished, verdicts[done]), strict=True)
                 todo = [clip for clip, is_done in zip(todo, done, strict=True) if not is_done]

@@ -40,7 +40,6 @@ class Finder:
             examples_as_windows(examples.footage, shapes.spans, self.frames) if examples else None
         )
         self.judge = Judge(labeller, false_rejections, windows)
-        self._one_scene = bool(self.judge.gate and self.judge.gate.one_scene)
 
     def _footage(self, track: Track, spans: Sequence[np.ndarray]) -> Footage:
         frames = np.stack([track.frames(first, stop, self.frames) for first, stop in spans])
@@ -76,7 +75,7 @@ class Finder:
         costs = np.where(windows.whole, _SHORT_COST * halvings, SLIDING_COST)
         costs += doubt_cost(verdicts.among_classes)
         windows = replace(windows, margin=verdicts.margin - costs)
-        margin = against_background(windows, self.judge.limit, one_scene=self._one_scene)
+        margin = against_background(windows, self.judge.limit, one_scene=self.judge.one_scene)
         possible = shapes.suit(length_s, windows.whole, best) & (
             (table[:, 4] > 0) | shapes.still[best]
         )
@@ -87,7 +86,7 @@ class Finder:
         if windows is None:
             return []
         events, verdicts, recording = [], windows.verdicts, track.recording
-        for chosen in chosen_windows(windows, one_scene=self._one_scene):
+        for chosen in chosen_windows(windows, one_scene=self.judge.one_scene):
             at = chosen.windows[int(windows.margin[chosen.windows].argmax())]
             times_s = track.time_s(np.array([chosen.first, chosen.stop]))
             start_s, end_s = times_s.clip(recording.start_s, recording.stop_s).round(2).tolist()

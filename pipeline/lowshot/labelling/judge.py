@@ -123,6 +123,10 @@ class Judge:
         return bool(self.gate and self.classifier.head_.transductive)
 
     @property
+    def one_scene(self) -> bool:
+        return bool(self.gate and self.gate.one_scene)
+
+    @property
     def flags_all(self) -> bool:
         untested = len(self.trust.untested) >= _MOSTLY_UNTESTED * self.labeller.taught
         return untested or self.trust.near_chance
@@ -169,7 +173,7 @@ class Judge:
         among_likeliest = np.argsort(-shares)[:, :2]
         shares *= self._wanted
         confidence = _with_none(shares, margin)[rows, label]
-        narrow = bool(self.gate and (self.gate.one_scene or taught == 1))
+        narrow = self.one_scene or taught == 1
         unsure = strangeness > np.where((label < 0) & narrow, _STRANGE_FOR_NONE, 1)
         confidence = np.minimum(confidence, np.where(unsure, _UNFAMILIAR_AT_MOST, 1))
         lone = np.isin(classes, self.trust.untested)
