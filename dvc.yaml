@@ -24,7 +24,7 @@ stages:
     deps:
       - artifacts/selection.parquet
       - stages/download.py
-      - &stage stages/_stage.py
+      - stages/_stage.py
       - ${lib}/base
       - ${lib}/workspace/params.py
       - ${lib}/workspace/local.py
@@ -76,15 +76,13 @@ stages:
     cmd: >-
       python stages/check.py artifacts/samples.parquet artifacts/split.parquet artifacts/pins.json
       artifacts/check.txt
-    params: [finetune, features, pose, joined, text, episodes, train, experiments, folds, classifiers]
+    params:
+      - params.yaml: [finetune, features, pose, joined, text, episodes, train, experiments, folds, classifiers]
+      - artifacts/code.json: [stages.check, experiments, classifiers]
     deps:
       - artifacts/samples.parquet
       - artifacts/split.parquet
       - artifacts/pins.json
-      - artifacts/code.json
-      - stages/check.py
-      - *stage
-      - ${lib}
     outs: [artifacts/check.txt]
 
   finetune:
@@ -247,6 +245,7 @@ stages:
       - experiments
       - classifiers
       - artifacts/pins.json: [report]
+      - artifacts/code.json: [stages.report]
     deps:
       - artifacts/clips.parquet
       - artifacts/samples.parquet
@@ -256,9 +255,6 @@ stages:
       - artifacts/text
       - artifacts/costs
       - artifacts/results
-      - stages/report.py
-      - *stage
-      - ${lib}
     outs:
       # They show frames of the videos, so they stay out of DVC's cache and of any remote.
       - reports/index.html: {cache: false}

@@ -105,7 +105,8 @@ def test_an_edit_makes_only_its_own_stages_stale(stale_after):
     assert stale_after("lowshot/heads/prototypes.py") == {"protos"}
     assert stale_after("lowshot/heads/registry.py") == set()
     assert stale_after("parts/deeper.py") == {"mine"}
-    assert stale_after("lowshot/evaluation/intervals.py") == set()
+    assert stale_after("lowshot/evaluation/intervals.py") == {"report"}
+    assert stale_after("lowshot/report/templates/index.html") == {"report"}
     assert stale_after("lowshot/pose/statistics.py") == {"kernel"}
     assert "text" in stale_after("lowshot/extraction/prompts.json")
     assert "pose" in stale_after("lowshot/encoders/pose/openpose_worker.py")

@@ -7,7 +7,7 @@ from clips import write_video
 from lowshot.encoders.recipe import TEXT_VERSION, VISUAL_VERSION
 from lowshot.encoders.text_model import TextEncoder
 from lowshot.encoders.weights import resolve
-from lowshot.video.sampling import SAMPLER_VERSION
+from lowshot.video import SAMPLER_VERSION
 
 VISUAL = {(1, 1): [-0.326, -0.192, 1.332, 1.217, -0.190, -0.071, 0.755, 0.176]}
 TEXT = {1: [0.2856, 0.8818, 0.0154, 0.5607, 1.1182, 1.0498]}

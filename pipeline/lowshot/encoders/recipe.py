@@ -5,7 +5,7 @@ from typing import Any, Literal
 from lowshot.encoders.catalog import PinnedModel, Traits, Window
 from lowshot.encoders.edits import edits
 from lowshot.encoders.weights import traits_of
-from lowshot.video.sampling import SAMPLER_VERSION
+from lowshot.video import SAMPLER_VERSION
 
 Precision = Literal["fast", "exact"]
 Crop = Literal["none", "center"]

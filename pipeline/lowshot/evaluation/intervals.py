@@ -134,11 +134,14 @@ class Estimator:
         labels = self.labels.ravel()
         usage = csr_array((1 / np.bincount(labels)[labels], (labels, self.unit.ravel())))
         self.overlap = usage @ usage.T  # the chance that clips of two classes are of one unit
+        classes = self.overlap.shape[0]
+        pairs = np.arange(self.count)[:, None] * classes + self.labels  # of an episode and a class
+        pairs, self._pair_of = np.unique(pairs.ravel(), return_inverse=True)
+        self._pairs = np.divmod(pairs, classes)
 
     def _episode_noise(self, shares: np.ndarray) -> float:
         """What chance alone, in the choice of episodes, adds to the units' squared totals."""
-        episode = np.arange(self.count).repeat(shares.shape[1])
-        by_class = csr_array((shares.ravel(), (episode, self.labels.ravel())))
+        by_class = csr_array((np.bincount(self._pair_of, shares.ravel()), self._pairs))
         # What an episode gives all units of a class alike went with the class's mean.
         alike = (by_class.T @ by_class).multiply(self.overlap).sum()
         return _squared_totals(self.cells, shares) - float(alike)

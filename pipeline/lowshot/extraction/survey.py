@@ -25,8 +25,7 @@ from lowshot.extraction.reading import (
     require_videos,
 )
 from lowshot.pose.openpose_json import holds_keypoints
-from lowshot.video import SAMPLER_REVISION
-from lowshot.video.sampling import SAMPLER_VERSION
+from lowshot.video import SAMPLER_REVISION, SAMPLER_VERSION
 
 _THUMBNAIL = 16  # Pixels are not kept.
 _FLUSH_S = 20.0

@@ -57,7 +57,8 @@ def mistakes_chapter(painter: Painter) -> Chapter:
     pictures = []
     for number, (clip_id, label, answer, wrong) in enumerate(missed[:_SHOWN], 1):
         if sample := painter.frames(painter.clips[clip_id], _FRAMES):
-            Image.fromarray(np.hstack(list(sample.frames))).save(png := io.BytesIO(), "png")
+            strip, png = Image.fromarray(np.hstack(list(sample.frames))), io.BytesIO()
+            strip.save(png, "png", compress_level=1)
             note = f"True class: {label}. Wrong in {wrong:.0f}% of its tests, mostly as: {answer}."
             pictures.append(Picture(f"mistake-{number}", clip_id, png.getvalue(), note, inches=4))
     rows = [[*map(Cell, names), number_cell(wrong, ".0f")] for *names, wrong in missed]

@@ -33,6 +33,7 @@ class Score:
     baseline: "Score | None" = None
     prototypes: "Score | None" = None  # on the same features
     name: str = ""  # of the method
+    _differences: dict["Score", Estimate] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def right(self) -> np.ndarray:
@@ -51,9 +52,12 @@ class Score:
         """The paired difference."""
         if other is None or other is self:
             return None
-        return max(self, other, key=lambda s: s.examples).estimator(self.outcome, other.outcome)
+        if other not in self._differences:
+            estimator = max(self, other, key=lambda s: s.examples).estimator
+            self._differences[other] = estimator(self.outcome, other.outcome)
+        return self._differences[other]
 
-    @cached_property
+    @property
     def gain(self) -> Estimate | None:
         return self.versus(self.baseline)
 

@@ -14,10 +14,6 @@ from lowshot.video.packets import UnusableVideoError
 from lowshot.video.pictures import Resizer, Shape
 from lowshot.video.timeline import HELD_S, read_timeline
 
-# Part of every cache key. Raise it when a change gives other pixels for all files. For a change
-# to some files, raise SAMPLER_REVISION instead.
-SAMPLER_VERSION = 1
-
 _TIME_SLACK_S = 1e-4
 # Annotations are often rounded up past a video's end.
 _SPAN_OVERRUN_S = 1.0

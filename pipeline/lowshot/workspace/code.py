@@ -18,10 +18,10 @@ from lowshot.base.records import write_record
 from lowshot.heads.lookup import address_of, look_in_own_folders
 from lowshot.workspace.params import Params
 
-# The stages that depend on a hash. `check` and `report` depend on all the code.
+# The stages that depend on a hash.
 STAGES = (
-    *("sample", "split", "finetune", "features", "pose", "join", "text"),
-    *("episodes", "train", "evaluate", "classify"),
+    *("sample", "split", "check", "finetune", "features", "pose", "join", "text"),
+    *("episodes", "train", "evaluate", "classify", "report"),
 )
 # What it says of a head is part of that head's own hash, so a new line in it reruns no other.
 _REGISTRY = "lowshot.heads.registry"
@@ -51,21 +51,26 @@ class Code:
     """The source under some folders. What each file names is remembered by the file's hash."""
 
     def __init__(self, roots: Iterable[Path]) -> None:
-        self.roots, self.installed = list(roots), dict[str, list[Path]]()  # by top-level package
+        self.roots, self._installed = list(roots), dict[str, list[Path]]()  # by top-level package
         self._memo_name = f"code-{hash_value(str(Path.cwd()))[:24]}.json"
         self._before: dict[str, list[str]] = read_memo("hashes", self._memo_name)
         self._names: dict[str, list[str]] = {}
         self.hash_of, self._uses = cache(hash_content), cache(self._direct)
+        self._imported = cache(self.files_of)
 
     def files_of(self, module: str, roots: Iterable[Path] = ()) -> list[Path]:
         """The module's own file last, after the `__init__.py` of each package above it."""
         parts = module.split(".")
-        for root in roots or self.installed.get(parts[0], self.roots):
+        for root in roots or self._installed.get(parts[0], self.roots):
             inits = [root.joinpath(*parts[:n], "__init__.py") for n in range(1, len(parts) + 1)]
             file = inits[-1] if inits[-1].is_file() else root.joinpath(*parts).with_suffix(".py")
             if file.is_file() and module != _REGISTRY:
                 return [*filter(Path.is_file, inits[:-1]), file]
         return []
+
+    def add_installed(self, package: str, roots: list[Path]) -> None:
+        self._installed[package] = roots
+        self._imported.cache_clear()
 
     def _direct(self, file: Path) -> list[Path]:
         """What a file imports, and the data or scripts beside it that it names."""
@@ -82,7 +87,7 @@ class Code:
                 up = len(name) - len(name.lstrip(".")) - 1
                 found += self.files_of(name.lstrip(".") or "__init__", [file.parents[up]])
             elif not name.startswith("/"):
-                found += self.files_of(name)
+                found += self._imported(name)
             elif (path := beside.get(name[1:])) and file.parent != Path.cwd():
                 is_data = path.is_dir() and not (path / "__init__.py").exists()
                 found += sorted(path.glob("*.*")) if is_data else [path] * path.is_file()
@@ -113,7 +118,7 @@ def _head_digest(code: Code, method: object) -> str:
     look_in_own_folders()
     if not code.files_of(module) and (spec := importlib.util.find_spec(module.partition(".")[0])):
         places = spec.submodule_search_locations or [spec.origin or ""]
-        code.installed[spec.name] = [Path(place).parent for place in places]
+        code.add_installed(spec.name, [Path(place).parent for place in places])
     return f"{name}-{code.digest(code.files_of(module))}"
 
 
