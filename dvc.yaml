@@ -78,7 +78,7 @@ stages:
       artifacts/check.txt
     params:
       - params.yaml: [finetune, features, pose, joined, text, episodes, train, experiments, folds, classifiers]
-      - artifacts/code.json: [stages.check, experiments, classifiers]
+      - artifacts/code.json: [stages.check, own_heads]
     deps:
       - artifacts/samples.parquet
       - artifacts/split.parquet

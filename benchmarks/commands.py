@@ -41,6 +41,20 @@ def stages(space: Path) -> None:
     print_table(["Stage", "Entries", "Time"], rows)
 
 
+def edits(videos: Path, work: Path) -> None:
+    """Each edit changes the head's results. Medians of 5, each beside a run with no edit."""
+    timed("lowshot", "init", space := work / "edited", "--videos", videos.absolute())
+    timed("dvc", "repro", cwd=space)
+    head = space / "pipeline/lowshot/heads/probe.py"
+    source, times = head.read_text(), []
+    for scale in range(21, 26):
+        head.write_text(source.replace("Positive = 20.0", f"Positive = {scale}.0"))
+        times.append([timed("dvc", "repro", cwd=space).seconds for _ in ("edited", "idle")])
+    edited, idle = map(statistics.median, zip(*times, strict=True))
+    row = ["`cross-modal-probe`", f"{edited:.1f} s", f"{idle:.1f} s", f"{edited / idle:.1f}x"]
+    print_table(["`dvc repro` after an edit of", "Time", "With no edit", "Ratio"], [row])
+
+
 def _seconds(job: list[object] | Callable[[], object], space: Path) -> str:
     """The median of 5 runs of a command, or of a call."""
     if callable(job):

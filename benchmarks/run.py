@@ -30,6 +30,7 @@ PARTS = {
     "training": lambda *_: training.run(),
     "scoring": lambda *_: scoring.run(),
     "commands": lambda a, work: commands.run(a.videos[0], work),
+    "edits": lambda a, work: commands.edits(a.videos[-1], work),
     "search": lambda _, work: search.run(work),
     "text": lambda *_: text_encoding.main(),
     "storage": lambda *_: growth_storage.main(),

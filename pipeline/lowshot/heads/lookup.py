@@ -22,6 +22,10 @@ def workspace_code() -> Path | None:
     return next(found, None)
 
 
+def is_built_in(method: str) -> bool:
+    return isinstance(HEADS.get(method), str)
+
+
 def address_of(method: str) -> tuple[str, str]:
     """A method's module and class. Nothing is imported."""
     target = HEADS.get(method, method)

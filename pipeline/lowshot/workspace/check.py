@@ -17,7 +17,7 @@ from lowshot.evaluation.on_all_classes import plan_folds, protocol_of
 from lowshot.evaluation.suitability import check_suitable, refuse_seen
 from lowshot.extraction.text import text_rows
 from lowshot.heads.base import Head, Protocol
-from lowshot.heads.registry import HEADS
+from lowshot.heads.lookup import is_built_in
 from lowshot.splits.folds import FoldParams, fold_clips
 from lowshot.splits.meta import Split
 from lowshot.splits.plan import EpisodeParams, Plan, pool_of
@@ -43,7 +43,7 @@ def _check_heads(
     for head in heads:
         text = planned.text(entry.text, aligned=head.text == "aligned")
         check_suitable(entry.method, head, protocol, shots, planned[entry.features], text)
-    if isinstance(HEADS.get(entry.method), str):
+    if is_built_in(entry.method):
         return  # The tests check lowshot's own heads.
     try:
         faults = head_faults(entry.method, heads[0], (protocol,))

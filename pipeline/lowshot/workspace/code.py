@@ -15,7 +15,7 @@ from lowshot.base.errors import LowshotError
 from lowshot.base.files import read_memo, write_memo
 from lowshot.base.hashes import hash_content, hash_value
 from lowshot.base.records import write_record
-from lowshot.heads.lookup import address_of, look_in_own_folders
+from lowshot.heads.lookup import address_of, is_built_in, look_in_own_folders
 from lowshot.workspace.params import Params
 
 # The stages that depend on a hash.
@@ -109,10 +109,10 @@ class Code:
             write_memo(self._names, "hashes", self._memo_name)
 
 
-def _head_digest(code: Code, method: object) -> str:
+def _head_digest(code: Code, method: str) -> str:
     """Empty for what is no head, which `check` reports. Installed heads are followed too."""
     try:
-        module, name = address_of(str(method))
+        module, name = address_of(method)
     except LowshotError:
         return ""
     look_in_own_folders()
@@ -125,11 +125,14 @@ def _head_digest(code: Code, method: object) -> str:
 def write_code_hashes(params: Params, out: Path) -> None:
     code = Code(Path.cwd() / folder for folder in ("stages", "pipeline", ""))
     record = {"stages": {name: code.digest(code.files_of(name)) for name in STAGES}}
+    own_heads = {}  # `check` tries these on made-up clips.
     for section in ("experiments", "classifiers"):
-        entries = {name: params.raw[section][name] for name in params.names(section)}
-        record[section] = {
-            name: _head_digest(code, isinstance(entry, dict) and entry.get("method"))
-            for name, entry in entries.items()
-        }
+        record[section] = {}
+        for name in params.names(section):
+            entry = params.raw[section][name]
+            method = str(isinstance(entry, dict) and entry.get("method"))
+            record[section][name] = _head_digest(code, method)
+            if not is_built_in(method):
+                own_heads[method] = record[section][name]
     code.remember()
-    write_record(out, record)
+    write_record(out, record | {"own_heads": hash_value(own_heads)[:16]})
