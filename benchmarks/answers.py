@@ -1,6 +1,7 @@
 """Time `label` and `find` as whole commands, beside decord with eager SigLIP2. Run nothing else.
 
-The baseline is timed on fewer clips and seconds than lowshot, and scaled, less its start-up.
+The baseline encodes the same clips as `label`. For a recording, which would take it 20 minutes an
+hour, its time is that of decoding plus the same cost for each frame.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import numpy as np
 from footage import RATE, frames_of, repeated, write_video
 from joined_recordings import idle_frames
 from lowshot.base.files import cache_root
-from timing import print_table, timed
+from timing import print_table, processor, timed, write_tables
 
 BASELINE = Path(__file__).with_name("baseline_extract.py")
 _SIZE = 640, 360
@@ -75,7 +76,9 @@ def label(
         rows.append(
             [title, f"{run.seconds:.1f} s", f"{theirs:.0f} s", f"{theirs / run.seconds:.1f}x"]
         )
-    print_table([f"`label`, {len(new)} uncached clips", "lowshot", "Baseline", "Ratio"], rows)
+    print_table(
+        [f"`label`, {len(new)} uncached clips, {processor()}", "lowshot", "Baseline", "Ratio"], rows
+    )
 
 
 def mostly_idle(clip: Path, out: Path) -> Path:
@@ -130,7 +133,7 @@ def find(saved: Path, clip: Path, minutes: int, costs: tuple[float, float], work
         *(f"{h:.0f} hours" for h in hours),
     ]
     header = [
-        "`find`, 360p",
+        f"`find` at 360p, {processor()}",
         "lowshot",
         "Baseline",
         "Ratio",
@@ -147,7 +150,7 @@ def main() -> None:
     parser.add_argument("videos", type=Path, help="UCF-101's class folders")
     parser.add_argument("--clips", type=int, default=100)
     parser.add_argument("--minutes", type=int, default=60, help="of the recording; at least 4")
-    parser.add_argument("--baseline-clips", type=int, default=8)
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="update this page's tables")
     parser.add_argument("--only", choices=["label", "find"])
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -158,28 +161,15 @@ def main() -> None:
         (work / "cache").mkdir()
         (work / "cache/models").symlink_to(models)
         examples, saved = linked(taught, work / "examples"), work / "saved.labeller"
-        timed(
-            "lowshot",
-            "label",
-            examples,
-            "--examples",
-            examples,
-            "--out",
-            work / "a.csv",
-            "--save",
-            saved,
-        )
-        costs = baseline_costs(new[:: max(len(new) // asked.baseline_clips, 1)], work)
+        teach = ["--examples", examples, "--save", saved]
+        timed("lowshot", "label", examples, "--out", work / "a.csv", *teach)
+        costs = baseline_costs(new, work)
         if asked.only != "find":
             label(examples, saved, new, costs, work)
         if asked.only != "label":
-            find(
-                saved,
-                max(taught[10].parent.iterdir()),
-                asked.minutes,
-                costs,
-                work,
-            )
+            find(saved, max(taught[10].parent.iterdir()), asked.minutes, costs, work)
+    if asked.write:
+        write_tables(asked.write)
 
 
 if __name__ == "__main__":

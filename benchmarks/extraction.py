@@ -6,12 +6,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import torch
 
 import lowshot
 from footage import in_full_hd, minutes_of, spread
 from lowshot.encoders.probes import cosines
-from timing import Timed, print_table, timed
+from timing import Timed, print_table, processor, timed
 
 
 def _ours(folder: Path, encoder: str, out: Path) -> Timed:
@@ -32,17 +31,14 @@ def _compare(folder: Path, encoder: str, work: Path) -> list[str]:
     return [*times, f"{theirs.seconds / ours.seconds:.1f}x", f"{ours.peak_gb:.1f} GB"]
 
 
-def _title(what: str) -> str:
-    kind = "CUDA" if torch.cuda.is_available() else torch.backends.cpu.get_cpu_capability()
-    return f"{what} on {kind}"
-
-
 def _table(title: str, inputs: dict[str, Path], encoders: list[str], work: Path) -> None:
     rows = []
     for encoder in encoders:
         _ours(next(next(iter(inputs.values())).glob("*/*")), encoder, work / "ours.h5")  # Converts.
         rows += [[encoder, name, *_compare(own, encoder, work)] for name, own in inputs.items()]
-    print_table([_title(title), "Input", "Baseline", "lowshot", "Ratio", "Peak memory"], rows)
+    print_table(
+        [f"{title} on {processor()}", "Input", "Baseline", "lowshot", "Ratio", "Peak memory"], rows
+    )
 
 
 def run(videos: Path, counts: list[int], encoders: list[str], work: Path) -> None:

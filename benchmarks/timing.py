@@ -29,6 +29,12 @@ def environment() -> dict[str, str]:
     return os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"}
 
 
+def processor() -> str:
+    import torch
+
+    return "CUDA" if torch.cuda.is_available() else torch.backends.cpu.get_cpu_capability()
+
+
 def best_of(runs: int, call: Callable[[], object]) -> float:
     return min(timeit.repeat(call, number=1, repeat=runs))
 
