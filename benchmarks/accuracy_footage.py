@@ -123,39 +123,28 @@ def label(data: RealData, trials: int = 42) -> None:
     rows = []
     for clips in (Clips.of(data, name) for name in NAMES):
         for odd in (True, False):
-            found = []
+            found: dict[str, list[list[float]]] = {}
             for labeller, tested in clips.trials(odd, trials):
                 whole, frames, chosen = stepwise(labeller, clips.examples.footage[tested])
                 truth, (answer, flagged) = clips.truth(tested, labeller), chosen.T
                 known, right = truth >= 0, answer == truth
-                shares = [
-                    right[known],
-                    (whole.label == truth)[known],
-                    (answer < 0)[known],
-                    right[~known],
-                    (whole.label == truth)[~known],
-                    right,
-                    whole.label == truth,
-                    flagged[known],
-                    flagged[~known],
-                    frames / 100,
-                ]
-                found.append([share.mean() if len(share) else np.nan for share in shares])
-            rows.append([f"{NAMES[clips.name]}, {'odd' if odd else 'even'}", *percents(found)])
-    header = [
-        "Clips",
-        "Right",
-        "With all frames",
-        "Wrongly `none`",
-        "Other classes `none`",
-        "With all frames",
-        "All clips right",
-        "With all frames",
-        "Flagged, taught",
-        "Flagged, other",
-        "Frames a clip",
-    ]
-    print_table(header, rows)
+                with_all = whole.label == truth
+                shares = {
+                    "Taught: right": (right[known], with_all[known]),
+                    "Taught: called `none`": ((answer < 0)[known],),
+                    "Taught: flagged": (flagged[known],),
+                    "Other: `none`": (right[~known], with_all[~known]),
+                    "Other: flagged": (flagged[~known],),
+                    "All: right": (right, with_all),
+                    "Frames a clip": (frames / 100,),
+                }
+                for title, parts in shares.items():
+                    means = [part.mean() if len(part) else np.nan for part in parts]
+                    found.setdefault(title, []).append(means)
+            cells = (percents(means) for means in found.values())
+            texts = [first + "".join(f" ({other})" for other in rest) for first, *rest in cells]
+            rows.append([f"{NAMES[clips.name]}, {'odd' if odd else 'even'}", *texts])
+    print_table(["Clips", *found], rows)
 
 
 def other_place(data: RealData, trials: int = 20) -> None:
