@@ -32,21 +32,21 @@ class Converter:
     def candidates(self) -> Iterator[tuple[str, ov.Model]]:
         example = torch.from_numpy(self.probes[:1])
         try:
-            # Tracing warns of every fixed shape, and the converter prints notes to standard output.
+            # Both libraries print notes that are of no use to our users.
             with (
                 warnings.catch_warnings(action="ignore"),
                 contextlib.redirect_stdout(io.StringIO()),
             ):
-                traced = torch.jit.trace(self.encoder, example, check_trace=False)
-                model = ov.convert_model(traced, example_input=example, input=[*example.shape])
-        except Exception:  # Not every architecture can be traced; PyTorch runs those.
+                program = torch.export.export(self.encoder, (example,))
+                model = ov.convert_model(program, input=[*example.shape])
+        except Exception:  # Not every architecture can be exported; PyTorch runs those.
             return
         skip_unread_tokens(model)
         pool_first(model)
         if self.quantizes and INT8_IS_FAST:
             quantized = model.clone()
             if (
-                quantize_convolutions(quantized, self.encoder)
+                quantize_convolutions(quantized, self.encoder, program.graph)
                 if self.has_ranges
                 else quantize_linear_layers(quantized)
             ):

@@ -23,7 +23,7 @@ _LAYERS = re.compile(r"denseblock[34]|denseblock2.*norm2")
 
 
 def _ranges(encoder: torch.nn.Module) -> dict[str, np.ndarray]:
-    """The largest value of each channel, by the name that its ReLU has in the graph."""
+    """The largest value of each channel, by the name of its ReLU's module."""
     ranges = {}
     for name, norm in encoder.named_modules():
         if isinstance(norm, torch.nn.BatchNorm2d) and _LAYERS.search(name):
@@ -31,13 +31,22 @@ def _ranges(encoder: torch.nn.Module) -> dict[str, np.ndarray]:
             deviation = np.abs(norm.weight.numpy()) * np.sqrt(variance / (variance + norm.eps))
             spread = deviation * (_LAST_DEVIATIONS if "denseblock4" in name else _DEVIATIONS)
             high = np.maximum(norm.bias.numpy() + spread, spread / 4 + 1e-12)
-            ranges[f"__module.{name}.act"] = high.astype(np.float32)[None, :, None, None]
+            ranges[f"{name}.act"] = high.astype(np.float32)[None, :, None, None]
     return ranges
 
 
-def quantize_convolutions(model: ov.Model, encoder: torch.nn.Module) -> bool:
-    """Rewrite them in place. False if the model has none of this kind."""
-    ranges, found = _ranges(encoder), False
+def quantize_convolutions(model: ov.Model, encoder: torch.nn.Module, graph: torch.fx.Graph) -> bool:
+    """Rewrite them in place. False if the model has none of this kind.
+
+    `graph` is the exported encoder, after whose nodes the model's are named.
+    """
+    by_module, found = _ranges(encoder), False
+    ranges = {
+        node.name: by_module[module]
+        for node in graph.nodes
+        for module, _ in node.meta.get("nn_module_stack", {}).values()
+        if module in by_module
+    }
     low, top = np.float32(0), np.float32(255)
     for node in model.get_ordered_ops():
         if node.get_type_name() != "Convolution":
