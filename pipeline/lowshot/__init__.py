@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING, Any
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["DVC_NO_ANALYTICS"] = "1"
+# A huge timeout is a way to say "wait for ever", but above 24 days the hub's client cannot connect.
+for _name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+    if os.environ.get(_name, "").isdecimal():
+        os.environ[_name] = str(min(int(os.environ[_name]), 86_400))
 
 if TYPE_CHECKING:
     from lowshot.api import extract
