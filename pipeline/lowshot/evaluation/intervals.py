@@ -157,7 +157,7 @@ class Estimator:
         # Equally many seeds are taken in pairs, as two methods may have trained on the same ones.
         sides = [sum(sides[1:], sides[0])] if len(sides[0]) == len(sides[-1]) else sides
         values = np.sum([side.mean(0) for side in sides], 0).reshape(outcome.shape[-2:])
-        queries, per_episode = values.shape[1], values.mean(1)
+        queries, per_episode = outcome.shape[-1], values.mean(1)
         noise = float(per_episode.var(ddof=1)) / self.count if self.count > 1 else 0.0
         seeds = [_between_repeats(side, np.array(0), self.unit[:, :queries]) for side in sides]
 

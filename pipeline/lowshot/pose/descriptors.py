@@ -5,7 +5,7 @@ channels), with NaN where a joint is missing.
 """
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,8 +19,9 @@ _LIMIT = 8.0  # torso lengths; beyond it a point is a fault of the pose model
 
 def mean_of(values: np.ndarray, axis: int | tuple[int, ...], *, keep: bool = False) -> np.ndarray:
     """Of those that are not NaN. Unlike np.nanmean, it does not warn where there are none."""
-    count = np.isfinite(values).sum(axis, keepdims=keep, dtype=np.float32)
-    return np.nansum(values, axis, keepdims=keep) * (1 / np.where(count, count, np.nan))
+    along: dict[str, Any] = {"axis": axis, "keepdims": keep}
+    count = np.isfinite(values).sum(dtype=np.float32, **along)
+    return np.nansum(values, **along) * (1 / np.where(count, count, np.nan))
 
 
 def _points(tracks: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def distance_table(meanings: Meanings, set_of: Mapping[str, str]) -> dict[str, l
         distances(meanings, random_classes(sorted(meanings), sizes, s))
         for s in range(RANDOM_SPLITS)
     ]
-    rows = {
+    rows: dict[str, np.ndarray | list[float]] = {
         "split": distances(meanings, set_of),
         "random": np.mean(draws, 0),
         "random_sd": np.std(draws, 0, ddof=1),

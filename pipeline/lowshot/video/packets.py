@@ -46,11 +46,9 @@ class Packets:
 
 
 def open_video(path: Path) -> InputContainer:
-    # The absolute path keeps "cam1:take2.mp4" from being read as a protocol, and the whitelist
-    # keeps a playlist under a video's name from reaching the network.
-    return av.open(
-        str(path.absolute()), metadata_errors="ignore", options={"protocol_whitelist": "file"}
-    )
+    # As a Path, "cam1:take2.mp4" is not read as a protocol. The whitelist keeps a playlist under a
+    # video's name from reaching the network.
+    return av.open(path.absolute(), "r", options={"protocol_whitelist": "file"})
 
 
 def format_name(container: InputContainer) -> str:
