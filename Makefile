@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# h5py, Ray and ruamel.yaml.clib have no builds for Python 3.15 yet.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 # Which build of PyTorch to install: cpu (without CUDA, and several GB smaller) or auto (the one that
 # suits this machine's driver). Empty takes the default build, which on Linux includes CUDA.
 TORCH ?=
@@ -41,5 +43,7 @@ benchmark: .venv/installed-dev
 	touch .venv/installed $@
 
 .venv/bin/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lowshot needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null || { \
+		echo "lowshot needs Python $(PYTHON_VERSION). Install it, or give its path as PYTHON=..." >&2; \
+		exit 1; }
 	$(PYTHON) -m venv .venv

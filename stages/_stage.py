@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-if sys.version_info < (3, 11) or not all(map(importlib.util.find_spec, ("av", "h5py", "timm"))):
+if sys.version_info < (3, 14) or not all(map(importlib.util.find_spec, ("av", "h5py", "timm"))):
     sys.exit(
         f"error: DVC runs the stages with {sys.executable}, which lacks lowshot's packages. "
         "Activate the environment first: source .venv/bin/activate"

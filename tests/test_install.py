@@ -2,12 +2,10 @@
 
 import re
 import shutil
+import subprocess
 import sys
-import tomllib
-from itertools import chain
 
 import pytest
-from packaging.requirements import Requirement
 
 from shell import ROOT, Workspace, copy_checkout, run
 
@@ -32,7 +30,7 @@ def test_an_installed_package_runs_the_demo_outside_the_checkout(tmp_path, tiny_
 
 @pytest.mark.parametrize(("target", "wanted"), [("run", "."), ("test", "'.[dev]'")])
 def test_make_installs_only_what_a_target_needs(tmp_path, target, wanted):
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
     for setting, with_cuda in (("TORCH=", True), ("TORCH=cpu", False)):
         commands = run("make", "--dry-run", target, setting, cwd=tmp_path).stdout
@@ -40,8 +38,12 @@ def test_make_installs_only_what_a_target_needs(tmp_path, target, wanted):
         assert ("--torch-backend cpu" not in commands) == with_cuda
 
 
-def test_python_3_14_is_not_asked_for_gensim():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    listed = chain(project["dependencies"], *project["optional-dependencies"].values())
-    (gensim,) = (wanted for wanted in map(Requirement, listed) if wanted.name == "gensim")
-    assert [gensim.marker.evaluate({"python_version": v}) for v in ("3.13", "3.14")] == [1, 0]
+def test_make_names_the_python_that_it_needs(tmp_path):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt", ".python-version"):
+        shutil.copy(ROOT / name, tmp_path)
+    done = subprocess.run(
+        ["make", "install", "PYTHON=false"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode
+    assert "lowshot needs Python 3.14" in done.stderr
+    assert not (tmp_path / ".venv").exists()

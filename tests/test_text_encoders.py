@@ -24,19 +24,6 @@ def encode(name, *texts):
     return list(open_text_encoder(resolve(str(name), "text")).encode(texts))
 
 
-@pytest.mark.parametrize("name", ["lee_fasttext_new.bin", "crime-and-punishment.bin"])
-def test_a_mapped_fasttext_model_matches_gensims_loaded_one(name):
-    pytest.importorskip("gensim")
-    from gensim.models.fasttext import load_facebook_vectors
-    from gensim.test.utils import datapath
-
-    loaded = load_facebook_vectors(datapath(name))
-    words = [*list(filter(str.isalpha, loaded.index_to_key))[:20], "powerbocking", "ночь"]
-    got = encode(datapath(name), *words, f"{words[0]}, {words[-1]}")
-    np.testing.assert_allclose([own.vectors[0] for own in got[:-1]], loaded[words], atol=1e-6)
-    np.testing.assert_allclose(got[-1].vectors[0], loaded[[words[0], words[-1]]].mean(0), atol=1e-6)
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [

@@ -1,36 +1,41 @@
-"""Word vectors without gensim, which Python 3.14 lacks. Where it is installed, it is the check."""
+"""Word vectors. The files in gensim/ were made by gensim 4.4, as an independent check."""
 
 import bz2
-import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from lowshot import LowshotError
 from lowshot.encoders import cbow
+from lowshot.encoders.text import open_text_encoder
+from lowshot.encoders.weights import resolve
 from lowshot.encoders.word_vectors import read_vectors, train_cbow
 
+GENSIM = Path(__file__).parent / "gensim"
 TWO = np.float32([1, 2]).tobytes()
 
 
-@pytest.fixture
-def no_gensim(monkeypatch):
-    for name in ["gensim", *(name for name in sys.modules if name.startswith("gensim."))]:
-        monkeypatch.setitem(sys.modules, name, None)
-
-
 @pytest.mark.parametrize(("count", "passes"), [(60, 40), (1500, 2)], ids=["small", "two batches"])
-def test_numpy_trains_the_vectors_that_gensim_does(count, passes):
-    pytest.importorskip("gensim")
-    rng = np.random.default_rng(0)
-    sentences = [[f"w{n % 300}" for n in rng.zipf(1.2, rng.integers(16))] for _ in range(count)]
-    ours, theirs = (f(sentences, passes) for f in (cbow.train_with_numpy, cbow.train_with_gensim))
-    assert list(ours) == list(theirs)
-    assert np.abs(list(theirs.values())).max() > 0.05  # They start below 0.008.
-    np.testing.assert_allclose(list(ours.values()), list(theirs.values()), atol=2e-4)
+def test_the_vectors_are_those_that_gensim_trains(count, passes):
+    """Its Word2Vec with vector_size=128, min_count=1 and workers=1; every 16th value is kept."""
+    stored = np.load(GENSIM / "cbow.npz")
+    ours = cbow.train([text.split() for text in stored[f"text_{count}"].tolist()], passes)
+    theirs = stored[f"vectors_{count}"]
+    assert list(ours) == stored[f"words_{count}"].tolist()
+    assert np.abs(theirs).max() > 0.05  # They start below 0.008.
+    np.testing.assert_allclose(np.array(list(ours.values()))[:, ::16], theirs, atol=2e-4)
 
 
-def test_without_gensim_words_of_one_topic_end_up_together(no_gensim):
+def test_a_fasttext_model_gives_gensims_vectors_also_for_unknown_words():
+    stored = np.load(GENSIM / "fasttext.npz")
+    words, expected = stored["words"].tolist(), stored["vectors"]
+    encoder = open_text_encoder(resolve(str(GENSIM / "fasttext.bin"), "text"))
+    got = [text.vectors[0] for text in encoder.encode([*words, f"{words[0]}, {words[-1]}"])]
+    np.testing.assert_allclose(got, [*expected, expected[[0, -1]].mean(0)], atol=1e-6)
+
+
+def test_words_of_one_topic_end_up_together():
     rng, topics = np.random.default_rng(0), [[f"{t}{n}" for n in range(30)] for t in "ab"]
     lookup = train_cbow([" ".join(rng.choice(topics[n % 2], 8)) for n in range(60)])
     vectors = np.array([lookup(word) for topic in topics for word in topic])
@@ -49,7 +54,7 @@ def test_without_gensim_words_of_one_topic_end_up_together(no_gensim):
     ],
     ids=["binary with line ends", "saved on Windows", "a repeated word", "compressed"],
 )
-def test_files_are_read_without_gensim(no_gensim, tmp_path, name, content):
+def test_files_are_read_as_people_save_them(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert read_vectors(tmp_path / name)("跑").tolist() == [1, 2]
 

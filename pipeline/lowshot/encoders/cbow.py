@@ -1,14 +1,12 @@
 """Training word2vec's CBOW with negative sampling (Mikolov et al. 2013).
 
-gensim does it where it is installed. It has no build for Python 3.14, so the same steps are also
-written out in NumPy. They use the same random numbers and so give the same vectors, to rounding,
-which lets people with and without gensim share a cache.
+It draws the same random numbers as gensim 4.4, and so gives the same vectors, to rounding. Caches
+that version 0.1 filled with gensim stay valid.
 """
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -86,7 +84,7 @@ class _Model:
                 self._predict(word, context, [bisect_left(self.noise, n) for n in draws], rate)
 
 
-def train_with_numpy(sentences: Sentences, passes: int) -> dict[str, np.ndarray]:
+def train(sentences: Sentences, passes: int) -> dict[str, np.ndarray]:
     model = _Model(sentences)
     with progress("Training word vectors", passes * len(sentences), "sentences") as advance:
         for number in range(passes):
@@ -97,18 +95,7 @@ def train_with_numpy(sentences: Sentences, passes: int) -> dict[str, np.ndarray]
     return dict(zip(model.rows, model.vectors, strict=True))
 
 
-def train_with_gensim(sentences: Sentences, passes: int) -> dict[str, np.ndarray]:
-    from gensim.models import Word2Vec
-
-    # One worker gives the same vectors on every run.
-    vectors = Word2Vec(
-        sentences, vector_size=_DIM, window=_WINDOW, min_count=1, workers=1, epochs=passes
-    ).wv
-    return dict(zip(vectors.index_to_key, vectors.vectors, strict=True))
-
-
 def train_vectors(sentences: Sentences) -> dict[str, np.ndarray]:
     if not (words := sum(map(len, sentences))):
         return {}
-    train = train_with_gensim if find_spec("gensim") else train_with_numpy
     return train(sentences, min(max(_WORDS_TO_SEE // words, 5), 200))
