@@ -42,7 +42,7 @@ class Clips:
 
     @classmethod
     @cache
-    def of(cls, data: RealData, name: str) -> "Clips":
+    def of(cls, data: RealData, name: str) -> Clips:
         with open_sources(RATE) as sources:
             clips = sources.examples(data.folder / name, PATTERNS.get(name))
         pinned = resolve("siglip2", "visual")

@@ -49,15 +49,15 @@ class Clips:
     way: int = 5
 
     @classmethod
-    def of(cls, data: RealData, name: str) -> "Clips":
+    def of(cls, data: RealData, name: str) -> Clips:
         file, flow = data.features(name), data.features(name, "flow")
         return cls(name, file.clip_id, file.label, file.group, file.features, flow.features)
 
-    def take(self, rows: np.ndarray) -> "Clips":
+    def take(self, rows: np.ndarray) -> Clips:
         arrays = {key: v[rows] for key, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **arrays)
 
-    def half(self, tuning: bool) -> "Clips":
+    def half(self, tuning: bool) -> Clips:
         if self.name == "jhmdb":
             return self.take(np.isin(self.labels, sorted(set(self.labels))[tuning::2]))
         return self.take(np.array([is_odd(group) == tuning for group in self.groups]))

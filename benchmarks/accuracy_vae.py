@@ -63,8 +63,8 @@ def on_test_classes(title: str, given: dict[str, Any], train: dict[str, int]) ->
     ours = found["`ss-cada-vae`"]
     rows = [["`prototypes`", "", *(f"{result.accuracy:.1f}" for result in baseline)]]
     rows += [[name, *(f"{result.accuracy:.1f}" for result in found[name])] for name in found]
-    rows.append(["Lead over `prototypes`", "", *map(_lead, ours[1:], baseline)])
-    rows.append(["Lead over gamma 0", *map(_lead, ours, found["gamma 0"])])
+    rows.append(["Lead over `prototypes`", "", *map(_lead, ours[1:], baseline, strict=True)])
+    rows.append(["Lead over gamma 0", *map(_lead, ours, found["gamma 0"], strict=True)])
     print_table([title, *(f"{shot}-shot" for shot in SHOTS)], rows)
 
 

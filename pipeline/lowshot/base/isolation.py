@@ -11,11 +11,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from lowshot.base.threads import end_with_parent
-
-R = TypeVar("R")
 
 
 class CrashError(Exception):
@@ -44,7 +42,7 @@ def serve(module: str) -> None:
             answers.flush()
 
 
-def _start(module: str = __name__) -> "subprocess.Popen[bytes]":
+def _start(module: str = __name__) -> subprocess.Popen[bytes]:
     source = str(Path(__file__).resolve().parents[2])
     code = f"import sys; sys.path.insert(0, {source!r}); from {__name__} import serve; "
     code += f"serve({module!r})"
@@ -63,7 +61,7 @@ def _start(module: str = __name__) -> "subprocess.Popen[bytes]":
     return process
 
 
-_idle: "queue.LifoQueue[subprocess.Popen[bytes]]" = queue.LifoQueue()
+_idle: queue.LifoQueue[subprocess.Popen[bytes]] = queue.LifoQueue()
 
 
 def start_ahead(count: int, module: str) -> None:
@@ -72,7 +70,7 @@ def start_ahead(count: int, module: str) -> None:
         _idle.put(_start(module))
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _end(process: subprocess.Popen[bytes]) -> None:
     process.kill()
     with suppress(OSError, ValueError):
         process.communicate()
@@ -94,7 +92,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _ask(
-    process: "subprocess.Popen[bytes]", call: Callable[[], Any], limit_s: float
+    process: subprocess.Popen[bytes], call: Callable[[], Any], limit_s: float
 ) -> tuple[bool, Any]:
     assert process.stdin is not None
     assert process.stdout is not None
@@ -110,7 +108,7 @@ def _ask(
         pickle.dump((os.getcwd(), call), process.stdin)
         process.stdin.flush()
         answer = pickle.load(process.stdout)
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+    except EOFError, BrokenPipeError, pickle.UnpicklingError:
         _end(process)
         raise CrashError(hung=hung.is_set()) from None
     finally:
@@ -119,7 +117,7 @@ def _ask(
     return answer
 
 
-def isolated(call: Callable[[], R], limit_s: float) -> R:
+def isolated[R](call: Callable[[], R], limit_s: float) -> R:
     """`call()` in an idle process. A crash, which may not be its own, is tried again."""
     try:
         process = _idle.get_nowait()

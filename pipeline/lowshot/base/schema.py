@@ -1,6 +1,6 @@
 """Typed settings whose errors name the key, the bad value and the nearest good one."""
 
-from typing import Annotated, Any, TypeVar, overload
+from typing import Annotated, Any, overload
 
 from pydantic import (
     BaseModel,
@@ -13,8 +13,6 @@ from pydantic import (
 )
 
 from lowshot.base.errors import LowshotError, unknown
-
-T = TypeVar("T")
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -32,7 +30,7 @@ Natural = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
 Weight = Annotated[float, Field(ge=0), BeforeValidator(_not_a_flag)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_flag)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
-OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list)]
+type OneOrMore[T] = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list)]
 
 
 class Section(BaseModel):
@@ -50,7 +48,7 @@ class Section(BaseModel):
 
 
 @overload
-def parse(kind: type[T], values: Any, where: str = "") -> T: ...
+def parse[T](kind: type[T], values: Any, where: str = "") -> T: ...
 @overload
 def parse(kind: object, values: Any, where: str = "") -> Any: ...
 def parse(kind: Any, values: Any, where: str = "") -> Any:

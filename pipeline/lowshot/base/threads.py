@@ -1,18 +1,13 @@
 """Running work ahead of its consumer, in order and in bounded memory."""
 
+import itertools
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
 
 from lowshot.base.errors import LowshotError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def count_setting(name: str, default: int) -> int:
@@ -24,32 +19,24 @@ def count_setting(name: str, default: int) -> int:
 
 
 def worker_count() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return count_setting("LOWSHOT_WORKERS", len(affinity(0)) if affinity else os.cpu_count() or 1)
+    return count_setting("LOWSHOT_WORKERS", os.process_cpu_count() or 1)
 
 
-def ordered_map(
+def ordered_map[T, R](
     function: Callable[[T], R], items: Iterable[T], workers: int | None = None
 ) -> Iterator[R]:
     """`map` on threads, with at most two results a thread waiting to be taken."""
     workers = workers or worker_count()
-    pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=2 * workers)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
+def batched[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """In lists, which unlike tuples can index an array's rows."""
+    return map(list, itertools.batched(items, size, strict=False))
 
 
 def end_with_parent() -> None:

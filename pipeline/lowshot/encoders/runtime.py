@@ -35,7 +35,7 @@ class Pixels:
         return (frame.ravel() / np.float32(127.5) - 1 for frame in frames)
 
 
-def _visual_converter(pinned: PinnedModel) -> "Converter":
+def _visual_converter(pinned: PinnedModel) -> Converter:
     from lowshot.encoders.conversion import Converter  # It imports PyTorch.
 
     return Converter(pinned)

@@ -150,4 +150,4 @@ class TextEncoder:
         for batch in batched(texts, self.batch):
             with torch.inference_mode():
                 vectors, ends = self._embed(batch)
-            yield from map(with_tokens, vectors.cpu().numpy(), ends)
+            yield from map(with_tokens, vectors.cpu().numpy(), ends, strict=True)

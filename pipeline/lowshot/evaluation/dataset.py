@@ -62,7 +62,7 @@ class Dataset:
         """The classes that an encoder was fine-tuned on."""
         return self.recipe.get("trained_on", [])
 
-    def take(self, rows: np.ndarray, name: str = "", *, keep_classes: bool = False) -> "Dataset":
+    def take(self, rows: np.ndarray, name: str = "", *, keep_classes: bool = False) -> Dataset:
         return Dataset(
             name or self.name,
             [self.clips[row] for row in rows],
@@ -72,7 +72,7 @@ class Dataset:
         )
 
     @cached_property
-    def first_stream(self) -> "Dataset":
+    def first_stream(self) -> Dataset:
         """What the baseline reads. Concatenating further streams could only flatter its rivals."""
         return replace(self, sources=dict([next(iter(self.sources.items()))]))
 

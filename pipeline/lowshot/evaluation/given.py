@@ -30,7 +30,7 @@ class Streams:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: Any) -> "Streams":
+    def __getitem__(self, rows: Any) -> Streams:
         rows = np.atleast_1d(np.arange(len(self))[rows])
         return Streams(
             {n: s.take(rows) if isinstance(s, Stream) else s[rows] for n, s in self.streams.items()}

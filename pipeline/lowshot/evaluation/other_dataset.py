@@ -35,7 +35,9 @@ def other_dataset(
     clips = [replace(listed[row], group=listed[row].group or listed[row].clip_id) for row in rows]
     texts = data.texts and replace(data.texts, of_clips=None)
     theirs = [source.take(rows) for source in parted_for_text(streams, texts).values()]
-    if len(theirs) != len(data.sources) or not all(map(_comparable, data.sources.values(), theirs)):
+    if len(theirs) != len(data.sources) or not all(
+        map(_comparable, data.sources.values(), theirs, strict=True)
+    ):
         raise LowshotError(
             f"{path} was not extracted as {' and '.join(data.sources)} was. Use the same "
             "encoders and number of frames."

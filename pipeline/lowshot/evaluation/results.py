@@ -72,13 +72,13 @@ class Results:
         """Of plain prototypes on the experiment's own features."""
         return self.arrays[f"baseline/{baseline_task(task).name}"]
 
-    def add_other(self, name: str, episodes: StoredEpisodes, results: "Results") -> None:
+    def add_other(self, name: str, episodes: StoredEpisodes, results: Results) -> None:
         """Keep the episodes of another dataset, and the results on them."""
         self.about["other"] = {"name": name, "episodes": episodes.about, "results": results.about}
         for part, arrays in (("episodes", episodes.arrays), ("results", results.arrays)):
             self.arrays.update({f"other/{part}/{key}": array for key, array in arrays.items()})
 
-    def other(self) -> "tuple[StoredEpisodes, Results]":
+    def other(self) -> tuple[StoredEpisodes, Results]:
         about = self.about["other"]
         episodes = stored_episodes(_under(self.arrays, "other/episodes/"), about["episodes"])
         return episodes, Results(about["results"], _under(self.arrays, "other/results/"))

@@ -111,7 +111,7 @@ def _scores(path: Path, table: pa.Table, classes: np.ndarray, names: list[str]) 
         scores = lists.flatten().to_numpy(zero_copy_only=False).reshape(classes.shape)
         if not np.isnan(scores).any():
             return scores
-    except (pa.ArrowException, ValueError):
+    except pa.ArrowException, ValueError:
         pass
     raise LowshotError(
         f"{path}: `scores` must hold {classes.shape[1]} numbers for each query and no NaN, in the "

@@ -37,7 +37,7 @@ class Source:
     def views(self) -> int:
         return min(getattr(data, "views", 0) for data, _ in self.parts)
 
-    def take(self, rows: np.ndarray) -> "Source":
+    def take(self, rows: np.ndarray) -> Source:
         ((data, all_rows),) = self.parts
         return replace(self, parts=[(data, all_rows[rows])])
 

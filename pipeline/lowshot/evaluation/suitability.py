@@ -4,14 +4,13 @@ It reads recipes and not features, so a workspace can ask before any encoder has
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from lowshot.base.errors import LowshotError, some
 from lowshot.datasets.names import same_name
 from lowshot.heads.base import Head, Protocol
 
 Recipes = Mapping[str, Mapping[str, Any]]  # by stream; `dim` is there once it is known
-S = TypeVar("S")
 
 
 def aligned_stream(recipes: Recipes, text: Mapping[str, Any] | None) -> str | None:
@@ -24,7 +23,7 @@ def aligned_stream(recipes: Recipes, text: Mapping[str, Any] | None) -> str | No
     return None
 
 
-def shots_taken(head: Head, protocol: Protocol, shots: Sequence[S]) -> list[S]:
+def shots_taken[S](head: Head, protocol: Protocol, shots: Sequence[S]) -> list[S]:
     """With all classes at once, a head that trains takes examples by training on them."""
     takes_examples = head.scope.reads_support or (head.trains and protocol == "classes")
     return [shot for shot in shots if (takes_examples if shot else head.zero_shot)]

@@ -31,7 +31,7 @@ def _answer(root: Path, clip: Clip) -> int | None:
     path = root / clip.path
     try:
         return isolated(partial(needed_revision, path, is_span=_is_span(clip)), patience_s(path))
-    except (CrashError, OSError, av.FFmpegError):
+    except CrashError, OSError, av.FFmpegError:
         return None
 
 

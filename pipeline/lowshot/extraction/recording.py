@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import av
 import numpy as np
@@ -23,8 +22,6 @@ from lowshot.video import SAMPLER_REVISION
 from lowshot.video.seeking import keyframes_before
 from lowshot.video.stream import stream_frames
 from lowshot.video.timeline import Timeline, UnusableVideoError, read_timeline
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class Recording:
         return Clip(f"{self.path.name}#{number}", "", sha256=self.digests[number])
 
 
-def decoded_apart(path: Path, call: Callable[[], R]) -> R:
+def decoded_apart[R](path: Path, call: Callable[[], R]) -> R:
     """In another process, so that a file on which the decoder crashes costs only that file."""
     try:
         return isolated(call, patience_s(path))

@@ -54,7 +54,7 @@ def _remembered(path: Path, about: dict[str, int]) -> dict[Key, Verdict]:
         columns, stored = read_table(path)
         if stored.items() >= about.items():
             columns.setdefault("sampler_revision", [1] * len(columns["skipped"]))
-            verdicts = map(Verdict, *(columns[name] for name in Verdict._fields))
+            verdicts = map(Verdict, *(columns[name] for name in Verdict._fields), strict=True)
             return dict(zip((clip.key for clip in clips_of(columns)), verdicts, strict=True))
     return {}
 

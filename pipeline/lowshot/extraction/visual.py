@@ -45,7 +45,7 @@ class Encoder:
     def loop(self, root: Path, view: int = 0) -> Loop:
         return Loop(root, self.params, view, self.window)
 
-    def takes_the_frames_of(self, other: "Encoder") -> bool:
+    def takes_the_frames_of(self, other: Encoder) -> bool:
         return all(self.recipe.get(k) == other.recipe.get(k) for k in ("frames", "crop", "window"))
 
 

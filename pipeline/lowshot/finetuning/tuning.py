@@ -45,7 +45,7 @@ def class_wordings(
     )
 
 
-def _save(path: Path, towers: "Towers", optimizer: "Optimizer", losses: list[float]) -> None:
+def _save(path: Path, towers: Towers, optimizer: Optimizer, losses: list[float]) -> None:
     arrays = {}
     for name, parameter in towers.trainable.items():
         for part, value in {"weight": parameter, **optimizer.state[parameter]}.items():
@@ -53,7 +53,7 @@ def _save(path: Path, towers: "Towers", optimizer: "Optimizer", losses: list[flo
     write_arrays(path, arrays, {"losses": losses})
 
 
-def _resume(path: Path, towers: "Towers", optimizer: "Optimizer") -> list[float]:
+def _resume(path: Path, towers: Towers, optimizer: Optimizer) -> list[float]:
     import torch
 
     if not path.exists():
@@ -77,7 +77,7 @@ def _resume(path: Path, towers: "Towers", optimizer: "Optimizer") -> list[float]
 
 
 def _train(
-    towers: "Towers", pinned: PinnedModel, clips: Sequence[Clip], root: Path, checkpoint: Path
+    towers: Towers, pinned: PinnedModel, clips: Sequence[Clip], root: Path, checkpoint: Path
 ) -> list[float]:
     import torch
 

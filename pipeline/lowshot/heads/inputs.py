@@ -54,7 +54,7 @@ class Inputs:
         masks = [stream.missing for stream in self.streams.values() if stream.missing is not None]
         return np.all(masks, 0) if len(masks) == len(self.streams) else None
 
-    def take(self, rows: np.ndarray) -> "Inputs":
+    def take(self, rows: np.ndarray) -> Inputs:
         return replace(
             self,
             clips={name: stream.take(rows) for name, stream in self.streams.items()},

@@ -20,7 +20,7 @@ class Stream:
     weight: float = 1.0  # its length where streams are concatenated
     descriptor: Descriptor | None = None  # for a pose stream, in place of the head's option
 
-    def take(self, rows: np.ndarray) -> "Stream":
+    def take(self, rows: np.ndarray) -> Stream:
         missing = None if self.missing is None else self.missing[rows]
         return replace(self, values=self.values[rows], missing=missing)
 

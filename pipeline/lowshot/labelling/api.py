@@ -57,7 +57,7 @@ class _Teaching:
     group_pattern: str | None
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "_Teaching":
+    def among(cls, arguments: Mapping[str, Any]) -> _Teaching:
         return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     def made(self, sources: Sources, *, for_recordings: bool) -> tuple[Labeller, PinnedModel]:

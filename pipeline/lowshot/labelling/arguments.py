@@ -87,7 +87,7 @@ def region_of(given: object) -> Region | None:
         left, top, right, bottom = map(float, parts)
         if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
             return None if right - left == bottom - top == 1 else (left, top, right, bottom)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise LowshotError(
         f"--region is {described(given)}, but must be LEFT,TOP,RIGHT,BOTTOM as shares of the "

@@ -13,7 +13,7 @@ from lowshot.labelling.clips import CHECKED
 from lowshot.labelling.exports import video_of
 from lowshot.labelling.finding import with_checked
 from lowshot.labelling.labeller import NONE
-from lowshot.labelling.results import Event, LabelledClip, ResultRow, path_from
+from lowshot.labelling.results import Event, LabelledClip, path_from
 
 COLUMNS = ("path", "label", "start_s", "end_s")
 Place = tuple[str, float | None, float | None]  # a video's path, and a span of it
@@ -63,7 +63,7 @@ def as_event(decision: Decision) -> Event:
     return Event(decision.label, start_s or 0.0, end_s or 0.0, 1.0, False, "", recording, CHECKED)
 
 
-def with_decisions(
+def with_decisions[ResultRow: (LabelledClip, Event)](
     rows: Sequence[ResultRow], decisions: Sequence[Decision], recordings: Iterable[str] = ()
 ) -> list[ResultRow]:
     """A decided clip has its class. In `recordings`, decided spans replace the events in them."""
@@ -89,7 +89,7 @@ def with_decisions(
     return result
 
 
-def keeping_decisions(
+def keeping_decisions[ResultRow: (LabelledClip, Event)](
     rows: Sequence[ResultRow], out: Path, recordings: Sequence[str] = ()
 ) -> list[ResultRow]:
     """A run that writes `out` again does not overrule what was decided in its review."""

@@ -56,7 +56,7 @@ class _Spread:
     degrees: float = 1000.0
 
     @classmethod
-    def of(cls, values: np.ndarray, expected: float, least: float) -> "_Spread":
+    def of(cls, values: np.ndarray, expected: float, least: float) -> _Spread:
         degrees = len(values) - 1 + _PRIOR_CLIPS
         squares = np.square(values - values.mean()).sum() + _PRIOR_CLIPS * expected**2
         deviation = max(np.sqrt(squares / degrees * (1 + 1 / len(values))), least)

@@ -54,10 +54,10 @@ class Verdicts:
         return self.strangeness > 1
 
     @classmethod
-    def joined(cls, parts: Sequence["Verdicts"]) -> "Verdicts":
+    def joined(cls, parts: Sequence[Verdicts]) -> Verdicts:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Verdicts":
+    def __getitem__(self, rows: np.ndarray | slice) -> Verdicts:
         return Verdicts(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

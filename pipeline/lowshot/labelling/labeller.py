@@ -26,7 +26,7 @@ class Footage:
     def __len__(self) -> int:
         return len(self.frames)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Footage":
+    def __getitem__(self, rows: np.ndarray | slice) -> Footage:
         return Footage(self.frames[rows], None if self.flow is None else self.flow[rows])
 
 

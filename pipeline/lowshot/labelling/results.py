@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -60,7 +59,6 @@ class Scores:
     values: np.ndarray  # (times, the labeller's classes)
 
 
-ResultRow = TypeVar("ResultRow", LabelledClip, Event)
 _COLUMNS: dict[type, list[str]] = {
     LabelledClip: [
         "clip",
@@ -77,7 +75,7 @@ _COLUMNS: dict[type, list[str]] = {
 
 
 @dataclass(frozen=True)
-class Result(Generic[ResultRow]):
+class Result[ResultRow: (LabelledClip, Event)]:
     """Iterating over it gives its rows."""
 
     rows: list[ResultRow]
@@ -105,7 +103,9 @@ def path_from(out: Path, video: str) -> str:
     return Path(os.path.relpath(real, out.parent.resolve())).as_posix()
 
 
-def write_rows(path: Path, kind: type[ResultRow], rows: Sequence[ResultRow]) -> None:
+def write_rows[ResultRow: (LabelledClip, Event)](
+    path: Path, kind: type[ResultRow], rows: Sequence[ResultRow]
+) -> None:
     def cell(row: ResultRow, column: str) -> object:
         value = getattr(row, column)
         if column in ("path", "recording"):
@@ -170,7 +170,7 @@ def load_record(out: Path) -> Record | None:
         if scan := values.pop("scan"):
             scan = Scan(**scan | {"region": scan["region"] and tuple(scan["region"])})
         return Record(**values, scan=scan)
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise LowshotError(
             f"{record_path(out)} is damaged. Delete it, or make {out} again."
         ) from None

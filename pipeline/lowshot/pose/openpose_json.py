@@ -78,7 +78,7 @@ def read_frame(path: Path | None) -> np.ndarray:
                     if len(points) == 18
                     else [points] * bool(len(points))
                 )
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             raise LowshotError(
                 f"{path} is no OpenPose file: it needs `people`, each with the numbers "
                 "`pose_keypoints_2d`."

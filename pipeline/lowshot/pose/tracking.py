@@ -42,7 +42,7 @@ class _Track:
             body_size(person) * float(person[:MAIN, 2].sum()) for person in self.seen.values()
         )
 
-    def gap_to(self, other: "_Track") -> float:
+    def gap_to(self, other: _Track) -> float:
         """Between their sightings that are nearest in time. Infinite if they are seen together."""
         if self.seen.keys() & other.seen.keys():
             return np.inf

@@ -29,7 +29,7 @@ class Table:
     text_columns: int = 1  # the others hold numbers
     folded: bool = False
 
-    def parts(self, columns: int) -> list["Table"]:
+    def parts(self, columns: int) -> list[Table]:
         """For a page: tables of at most so many columns, which all repeat the text columns."""
         left, rows, note = self.text_columns, self.rows[:_MOST_ROWS], self.note
         if len(rows) < len(self.rows):

@@ -54,7 +54,7 @@ def _read(folder: Path) -> tuple[str, dict[Key, Cell]]:
                     inputs = ", ".join(words for flag, words in flags.items() if record.get(flag))
                     cells[_test_name(section, test), inputs, method] = _cell(record, method in used)
         return metrics["dataset"]["name"] + " (demo)" * metrics["dataset"]["demo"], cells
-    except (KeyError, TypeError, AttributeError, StopIteration):
+    except KeyError, TypeError, AttributeError, StopIteration:
         raise LowshotError(
             f"{path} is not a full set of lowshot's results. Run `dvc repro` or `dvc pull` in "
             "its workspace, which gives reports/tables/metrics.json."

@@ -30,10 +30,10 @@ class Score:
     clip_scores: np.ndarray | None = None  # (clips, classes)
     weights: np.ndarray | None = None  # of the questions, where they do not count equally
     extras: dict[str, Estimate] = field(default_factory=dict)  # top5, or seen and unseen
-    baseline: "Score | None" = None
-    prototypes: "Score | None" = None  # on the same features
+    baseline: Score | None = None
+    prototypes: Score | None = None  # on the same features
     name: str = ""  # of the method
-    _differences: dict["Score", Estimate] = field(default_factory=dict, init=False, repr=False)
+    _differences: dict[Score, Estimate] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def right(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class Score:
         weighted = {} if self.weights is None else {"weights": self.weights}
         return self.estimator(self.right, **weighted)
 
-    def versus(self, other: "Score | None") -> Estimate | None:
+    def versus(self, other: Score | None) -> Estimate | None:
         """The paired difference."""
         if other is None or other is self:
             return None

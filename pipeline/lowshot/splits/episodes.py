@@ -39,10 +39,10 @@ class Episodes:
     def shots(self) -> np.ndarray:
         return self.present.sum(2, dtype=np.float32)
 
-    def __getitem__(self, part: slice) -> "Episodes":
+    def __getitem__(self, part: slice) -> Episodes:
         return Episodes(self.classes[part], self.support[part], self.query[part])
 
-    def with_shot(self, shot: int) -> "Episodes":
+    def with_shot(self, shot: int) -> Episodes:
         return Episodes(self.classes, self.support[:, :, :shot], self.query)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from lowshot.store.shards import clips_in, read_rows, shard_name
 _FLUSH_S = 10.0
 _FLUSH_BYTES = 256 << 20
 
-T = TypeVar("T")
 # Adds the rows of these clips to the cache, and returns the keys of those that are unusable.
 Fill = Callable[[list[Clip]], Iterable[Key]]
 
@@ -173,7 +172,7 @@ class Cache:
         file, row = self._place(clip)
         return file.timestamps_s[row]
 
-    def complete(self, clips: Sequence[Clip], fill: Fill, read: Callable[[list[Clip]], T]) -> T:
+    def complete[T](self, clips: Sequence[Clip], fill: Fill, read: Callable[[list[Clip]], T]) -> T:
         """`read(usable clips)`, once the cache has their rows. Lost rows are filled again."""
         fills: dict[Key, int] = defaultdict(int)
         while True:

@@ -80,7 +80,7 @@ class Features:
         """(clips, frames): false for the padding of a text's tokens."""
         return ~np.isnan(self.timestamps_s)
 
-    def view(self, number: int) -> "Features":
+    def view(self, number: int) -> Features:
         return load_group(self.path, f"/views/{number}") if number else self
 
     @property

@@ -6,15 +6,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from typing import TypeVar
 
 import numpy as np
 
 from lowshot.base.console import Advance, progress
 from lowshot.base.threads import worker_count
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _AT_ONCE = 8  # With more, the runs wait for Python's lock.
 
@@ -58,7 +54,7 @@ def _torch_threads(jobs: int) -> Iterator[ThreadPoolExecutor]:
         torch.set_num_threads(before)
 
 
-def side_by_side(
+def side_by_side[T, R](
     title: str,
     fit: Callable[[T, Advance], R],
     jobs: Sequence[T],

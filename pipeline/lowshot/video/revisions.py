@@ -39,6 +39,6 @@ def needed_revision(path: Path, *, is_span: bool) -> int:
             timeline = read_timeline(path)
             changed = not timeline.is_plain or timeline.is_hdr
             changed |= timeline.has_held_frames if is_span else timeline.lacks_frames
-    except (UnusableVideoError, av.InvalidDataError):
+    except UnusableVideoError, av.InvalidDataError:
         changed = True
     return 2 if changed else 1

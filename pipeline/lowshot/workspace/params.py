@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -11,8 +11,6 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from lowshot.base.errors import LowshotError, first_line, unknown
 from lowshot.base.files import read_text
 from lowshot.base.schema import parse
-
-T = TypeVar("T")
 
 PARAMS = Path("params.yaml")
 
@@ -44,7 +42,7 @@ class Params:
             raise LowshotError(f"params.yaml has no section `{name}`.")
         return self.raw[name]
 
-    def section(self, name: str, kind: type[T]) -> T:
+    def section[T](self, name: str, kind: type[T]) -> T:
         return parse(kind, self._values(name), f"params.yaml: {name}")
 
     def names(self, section: str) -> list[str]:
@@ -64,12 +62,12 @@ class Params:
             raise LowshotError(f"params.yaml: {section}: two names differ only in letter case.")
         return list(entries)
 
-    def entry(self, section: str, name: str, kind: type[T]) -> T:
+    def entry[T](self, section: str, name: str, kind: type[T]) -> T:
         if name not in self.names(section):
             raise LowshotError(
                 f"params.yaml: {unknown(f'{section} entry', name, self.names(section))}"
             )
         return parse(kind, self.raw[section][name], f"params.yaml: {section}.{name}")
 
-    def entries(self, section: str, kind: type[T]) -> dict[str, T]:
+    def entries[T](self, section: str, kind: type[T]) -> dict[str, T]:
         return {name: self.entry(section, name, kind) for name in self.names(section)}

@@ -50,7 +50,7 @@ def _guarded(content: Iterable[bytes], errors: Any, source: object) -> Iterator[
 def require_libarchive() -> Any:
     try:
         import libarchive
-    except (OSError, AttributeError, TypeError):
+    except OSError, AttributeError, TypeError:
         raise LowshotError(
             "RAR archives are read with the libarchive library, which was not found. Install it "
             "(apt install libarchive13, dnf install libarchive, or conda install libarchive)."

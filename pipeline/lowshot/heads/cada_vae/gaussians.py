@@ -14,7 +14,7 @@ class Gaussian(NamedTuple):
     mean: torch.Tensor
     log_var: torch.Tensor
 
-    def at(self, index: object) -> "Gaussian":
+    def at(self, index: object) -> Gaussian:
         return Gaussian(self.mean[index], self.log_var[index])  # type: ignore[index]
 
     def sample(self, generator: torch.Generator | None) -> torch.Tensor:

@@ -20,7 +20,7 @@ class Examples:
     way: int
 
     @classmethod
-    def of(cls, support: np.ndarray, group: np.ndarray | None) -> "Examples":
+    def of(cls, support: np.ndarray, group: np.ndarray | None) -> Examples:
         """Without source groups, each clip is one."""
         count, way, shot = support.shape
         rows = support.reshape(count, -1)
