@@ -12,11 +12,11 @@ import h5py
 import numpy as np
 
 from lowshot.base.errors import LowshotError, some
-from lowshot.base.files import atomic
 from lowshot.base.records import check_version
 from lowshot.base.threads import batched
 from lowshot.datasets.clips import Clip, Key
 from lowshot.store.faults import DamagedFileError, opened
+from lowshot.store.new_file import new_hdf5
 from lowshot.store.places import shard_paths
 from lowshot.video import SAMPLER_REVISION
 
@@ -213,8 +213,7 @@ def write_features(
     """
     runtimes = np.full(len(clips), None, object)
     checksums, revisions = np.zeros(len(clips), np.uint32), np.zeros(len(clips), np.uint16)
-    # Through a Python file, a full disk is an ordinary OSError and not a crash inside HDF5.
-    with atomic(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with new_hdf5(path) as file:
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["recipe"] = json.dumps(recipe, sort_keys=True)
         if withhold:
@@ -253,7 +252,7 @@ def write_features(
 
 def join_views(parts: Sequence[Path], out: Path) -> None:
     """The first file, with the others as its groups views/1, views/2 and so on."""
-    with atomic(out) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with new_hdf5(out) as file:
         for number, path in enumerate(parts):
             group = file.create_group(f"views/{number}") if number else file
             with h5py.File(path, "r", locking=False) as part:

@@ -13,10 +13,10 @@ from pathlib import Path
 import h5py
 
 from lowshot.base.errors import LowshotError
-from lowshot.base.files import atomic
 from lowshot.base.schema import Positive, Section
 from lowshot.pose.descriptors import Descriptor
 from lowshot.store.feature_file import JOINED_VERSION, Features, load_features, load_group
+from lowshot.store.new_file import new_hdf5
 
 
 class JoinParams(Section):
@@ -49,7 +49,7 @@ def load_streams(path: str | Path) -> dict[str, Features]:
 
 
 def _write(members: Mapping[str, Member], out: Path) -> None:
-    with atomic(out) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with new_hdf5(out) as file:
         for number, member in enumerate(members.values()):
             group = file.create_group(f"streams/{number}") if number else file
             with h5py.File(member.file.path, "r", locking=False) as source:
