@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -125,6 +125,16 @@ def workers_of(ray: Any) -> tuple[int, int, int]:
     return sum(int(node["CPU"] // cores) for node in nodes), cores, 0
 
 
+def _outcome(row: dict[str, Any], frames: int) -> Outcome:
+    about = json.loads(row["about"])
+    if "fault" in about:
+        raise LowshotError(about["fault"])
+    if "cause" in about:
+        return Clip(**about["clip"]), about["cause"]
+    features = np.frombuffer(row["values"], "<f2").reshape(frames, -1)
+    return Clip(**about["clip"]), [FeatureRow(features, np.array(about["times"]), about["runtime"])]
+
+
 def on_ray(loop: Loop, clips: Sequence[Clip], pinned: PinnedModel) -> Iterator[Outcome]:
     loop = replace(loop, root=loop.root.absolute())
     with cluster() as ray:
@@ -153,18 +163,9 @@ def on_ray(loop: Loop, clips: Sequence[Clip], pinned: PinnedModel) -> Iterator[O
             num_gpus=gpus,
         )
         try:
-            for row in done.iter_rows():
-                about = json.loads(row["about"])
-                if "fault" in about:
-                    raise LowshotError(about["fault"])
-                if "cause" in about:
-                    yield Clip(**about["clip"]), about["cause"]
-                else:
-                    features = np.frombuffer(row["values"], "<f2").reshape(loop.params.frames, -1)
-                    yield (
-                        Clip(**about["clip"]),
-                        [FeatureRow(features, np.array(about["times"]), about["runtime"])],
-                    )
+            # If Ray is shut down while rows are still on their way, it ends this process.
+            with closing(iter(done.iter_rows())) as rows:
+                yield from (_outcome(row, loop.params.frames) for row in rows)
         except ray.exceptions.RayError as error:
             raise LowshotError(
                 f"Ray failed: {first_line(error)}\nFinished work stays cached."
