@@ -1,10 +1,13 @@
 """Messages and progress bars. Both go to standard error, which leaves standard output to data."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 Advance = Callable[[float], object]
+# tqdm's own lock is shared between processes, which starts one more process to watch over it.
+_BARS_LOCK = threading.RLock()
 
 
 def say(message: str) -> None:
@@ -19,6 +22,7 @@ def progress(title: str, total: int | None, unit: str) -> Iterator[Advance]:
     """
     from tqdm import tqdm
 
+    tqdm.set_lock(_BARS_LOCK)
     # In a log, each refresh is another line.
     pause_s = 0.2 if sys.stderr.isatty() else 20.0
     with tqdm(
