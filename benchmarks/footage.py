@@ -27,7 +27,8 @@ def write_video(path: Path, frames: Iterable[np.ndarray]) -> Path:
         )
         for number, frame in enumerate(frames):
             if not number:
-                stream.height, stream.width, stream.pix_fmt = *frame.shape[:2], "yuv420p"
+                stream.cctx.height, stream.cctx.width = frame.shape[:2]
+                stream.cctx.pix_fmt = "yuv420p"
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode(None))
     return path

@@ -16,7 +16,7 @@ def write_timed(path, times_s, *, first=0, bf=0, sound_s=None, restamp=None, ext
     """Frames `first`, `first` + 1 and so on. `restamp` maps a packet's time in ms, or drops it."""
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", rate=25, options=X264 | {"bf": str(bf)})
-        stream.width, stream.height, stream.codec_context.time_base = 128, 48, Fraction(1, 1000)
+        stream.cctx.width, stream.cctx.height, stream.cctx.time_base = 128, 48, Fraction(1, 1000)
         if extra_track:
             other = file.add_stream("mpeg4", rate=50, width=32, height=32)
         if sound_s:

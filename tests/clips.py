@@ -13,7 +13,7 @@ def write_video(path, frames, codec="libx264", rate=25, pix_fmt="yuv420p", forma
     header = {"movflags": options.pop("movflags")} if "movflags" in options else {}
     with av.open(str(path.absolute()), "w", format, container_options=header) as container:
         stream = container.add_stream(codec, rate=rate, options={"threads": "1", **options})
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pix_fmt
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *frames[0].shape[:2], pix_fmt
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode(None))

@@ -103,7 +103,7 @@ def test_display_matrix_agrees_with_ffmpeg(tmp_path, degrees, mirror):
     frame = np.tile(blocks.repeat(16, 0).repeat(16, 1), 3)
     with av.open(str(tmp_path / "a.mp4"), "w") as container:
         stream = container.add_stream("libx264", rate=25)
-        stream.width = stream.height = 64
+        stream.cctx.width = stream.cctx.height = 64
         stream.set_display_rotation(degrees, hflip=mirror)
         container.mux(
             [*stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")), *stream.encode(None)]

@@ -90,7 +90,8 @@ def _encoded(path: Path, start_s: float, end_s: float, form: Form) -> bytes:
             odd = [(0, side % 2) for side in picture.shape[:2]]
             frame = av.VideoFrame.from_ndarray(np.pad(picture, [*odd, (0, 0)], "edge"), "rgb24")
             if not count:
-                stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, "yuv420p"
+                stream.cctx.width, stream.cctx.height = frame.width, frame.height
+                stream.cctx.pix_fmt = "yuv420p"
                 stream.codec_context.colorspace = _BT601
             frame.pts, count = count, count + 1
             container.mux(stream.encode(frame))

@@ -54,7 +54,7 @@ def _several(videos: object) -> list[Any]:
 def _write_losslessly(frames: np.ndarray, fps: float, path: Path) -> None:
     with av.open(str(path), "w", "mov", container_options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("rawvideo", rate=Fraction(fps).limit_denominator(1001))
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "rgb24"
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *frames.shape[1:3], "rgb24"
         for frame in frames:
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")
             container.mux(stream.encode(picture))

@@ -28,7 +28,7 @@ Pictures = dict[int, np.ndarray]  # by the frame's index among those shown
 
 def set_threads(stream: VideoStream, alone: bool) -> None:
     # Files are usually decoded side by side, and small frames are not worth sharing out.
-    if alone and stream.width * stream.height >= _THREADED_FROM:
+    if alone and stream.cctx.width * stream.cctx.height >= _THREADED_FROM:
         stream.codec_context.thread_type = "AUTO"
     else:
         stream.codec_context.thread_count = 1

@@ -67,7 +67,7 @@ def _candidates(path: Path, container: InputContainer) -> list[VideoStream]:
         raise UnusableVideoError(path, f"the file has {has}")
     for stream in streams:
         if _pixels(stream) > MAX_PIXELS:
-            size = f"{stream.width} x {stream.height}"
+            size = f"{stream.cctx.width} x {stream.cctx.height}"
             raise UnusableVideoError(path, f"its frames are {size}, above the limit of 8192 x 8192")
     hours = (container.duration or 0) / av.time_base / 3600
     if hours > MAX_HOURS and format_name(container) in STATES_DURATION:
@@ -78,7 +78,7 @@ def _candidates(path: Path, container: InputContainer) -> list[VideoStream]:
 
 
 def _pixels(stream: VideoStream) -> int:
-    return stream.width * stream.height if stream.codec_context else 0
+    return stream.cctx.width * stream.cctx.height if stream.codec_context else 0
 
 
 def read_packets(path: Path, container: InputContainer) -> Packets:

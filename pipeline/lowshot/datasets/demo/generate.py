@@ -28,7 +28,7 @@ def _write_video(path: Path, frames: list[np.ndarray]) -> None:
         # One thread gives the same bytes on every run.
         options = {"crf": "23", "preset": "veryfast", "threads": "1"}
         stream = container.add_stream("libx264", rate=RATE, options=options)
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode(None))
