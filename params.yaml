@@ -47,7 +47,7 @@ finetune: {}
 #   views      RandAugment copies for WTI to train on (0)
 features:
   densenet201: {model: densenet201, frames: 8}
-  siglip2: {model: siglip2}
+  siglip2: {model: siglip2, frames: 8}
   flow: {model: flow}
 
 # Tracked people's keypoints. Experiments name these as `features` too.

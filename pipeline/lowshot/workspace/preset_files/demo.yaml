@@ -15,7 +15,7 @@ split:
 finetune: {}
 features:
   densenet201: {model: densenet201, frames: 8}
-  siglip2: {model: siglip2}
+  siglip2: {model: siglip2, frames: 8}
   flow: {model: flow}
 pose:
   pose: {model: data/demo/keypoints}
