@@ -119,6 +119,8 @@ def find(saved: Path, clip: Path, minutes: int, costs: tuple[float, float], work
         run(part),
         run(part, "--all-frames"),
     )
+    if not unskipped:
+        sys.exit("The recording gave no event, so the two runs cannot be compared.")
     start_s = (times * part_s - seconds) / (times - 1)
     hours = [
         1000 * (s - start_s) / length_s

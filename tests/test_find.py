@@ -13,6 +13,7 @@ from lowshot.extraction import archive
 from lowshot.extraction.scanning import CHANGED, NEW, STATE
 from lowshot.labelling.events import Finder
 from lowshot.labelling.finding import with_checked
+from lowshot.labelling.gate import Gate
 from lowshot.labelling.judge import Verdicts
 from lowshot.labelling.results import Event
 from lowshot.labelling.selection import Windows, against_background
@@ -175,6 +176,20 @@ def test_an_event_at_another_camera_is_listed_if_it_stands_out():
         return np.flatnonzero(against_background(windows, -2, one_scene=True) >= 0).tolist()
 
     assert (events(strangeness), events(0 * strangeness)) == ([40], [])
+
+
+def test_a_lone_movement_at_another_camera_is_listed_for_review(tmp_path, labeller, monkeypatch):
+    """As with examples from several scenes, where another scene fits no class."""
+    monkeypatch.setattr("lowshot.labelling.judge.of_one_scene", lambda _: False)
+    monkeypatch.setattr(Gate, "strangeness", lambda _, cues: np.full(len(cues["mean"]), 1.5))
+    monkeypatch.setattr(Gate, "fit", lambda _, cues, *__: np.full(len(cues["mean"]), -9.0))
+    quiet = film(tmp_path / "quiet.mp4", [4, ("fall", 1.5), 4], 7)
+    found = lowshot.find(quiet, labeller=labeller)
+    assert_events(found, [("fall", 4, 5.5)])
+    assert (found[0].review, found[0].note) == (True, "unlike every example")
+    assert any("quiet.mp4 looks unlike every example" in note for note in found.notes)
+    busy = film(tmp_path / "busy.mp4", [("fall", 1.5), 1], 7)
+    assert lowshot.find(busy, labeller=labeller).rows == []
 
 
 def test_a_growing_file_is_encoded_only_at_its_end(tmp_path, labeller, capsys):

@@ -15,7 +15,13 @@ from lowshot.labelling.clips import UNFAMILIAR
 from lowshot.labelling.judge import SURE, Judge, Verdicts
 from lowshot.labelling.labeller import NONE, Footage, Labeller
 from lowshot.labelling.results import Event
-from lowshot.labelling.selection import SLIDING_COST, Windows, against_background, chosen_windows
+from lowshot.labelling.selection import (
+    SLIDING_COST,
+    Windows,
+    against_background,
+    chosen_windows,
+    is_quiet_and_unfamiliar,
+)
 from lowshot.labelling.stretches import stretches_of
 from lowshot.labelling.windows import EventShapes, Track, examples_as_windows
 
@@ -76,6 +82,10 @@ class Finder:
         costs += doubt_cost(verdicts.among_classes)
         windows = replace(windows, margin=verdicts.margin - costs)
         margin = against_background(windows, self.judge.limit, one_scene=self.judge.one_scene)
+        if not self.judge.one_scene and is_quiet_and_unfamiliar(windows, track.shown_ticks):
+            # The fit is low because of the scene, which is no evidence that nothing happened.
+            likely = windows.whole & (halvings == 0) & (verdicts.among_classes.max(1) >= SURE)
+            margin[likely] = margin[likely].clip(0)
         possible = shapes.suit(length_s, windows.whole, best) & (
             (table[:, 4] > 0) | shapes.still[best]
         )

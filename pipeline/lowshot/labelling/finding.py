@@ -18,6 +18,7 @@ from lowshot.labelling.events import Finder, doubt_cost
 from lowshot.labelling.labeller import NONE, Labeller
 from lowshot.labelling.remembering import RememberedWindows
 from lowshot.labelling.results import Event, Result, Scores
+from lowshot.labelling.selection import is_quiet_and_unfamiliar
 from lowshot.labelling.trust import left_out_interval
 from lowshot.labelling.truth import OVERLAP, Accuracy, Span, accuracy_notes, compare, overlap
 from lowshot.labelling.windows import Track
@@ -103,7 +104,10 @@ def find_in(finder: Finder, archive: Archive, recordings: Sequence[Recording]) -
                     "events are flagged. If that is wrong, add examples of its ordinary footage "
                     "as the class none."
                 )
-            if windows and np.median(windows.verdicts.strangeness) > _OTHER_PLACE:
+            if windows and (
+                np.median(windows.verdicts.strangeness) > _OTHER_PLACE
+                or is_quiet_and_unfamiliar(windows, track.shown_ticks)
+            ):
                 unfamiliar.append(recording.path.name)
             checked = [
                 event

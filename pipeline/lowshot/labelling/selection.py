@@ -18,6 +18,7 @@ _BACKGROUND_WINDOWS = 20  # With fewer, a recording has no background.
 # An event is above the background by so many of the background's own deviations. In an unfamiliar
 # scene, the second number is enough by itself, as long as that is a margin of _LEAST_PEAK.
 _ABOVE_BACKGROUND, _PEAK, _LEAST_PEAK = 2.0, 3.5, 2.0
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ def against_background(windows: Windows, limit: float, *, one_scene: bool) -> np
         above = margin[strange] - usual - max(_PEAK * deviation, _LEAST_PEAK)
         margin[strange] = np.maximum(margin[strange], np.minimum(above, np.tanh(above) / 4))
     return margin
+
+
+def is_quiet_and_unfamiliar(windows: Windows, ticks: int) -> bool:
+    """Whether a recording is mostly idle, and nearly all that moves is unlike every example."""
+    moving = np.ptp(np.unique(windows.stretch, axis=0), axis=1).sum()
+    return bool(2 * moving < ticks and windows.verdicts.unfamiliar.mean() >= _NEARLY_ALL)
 
 
 @dataclass

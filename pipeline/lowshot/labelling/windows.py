@@ -136,6 +136,7 @@ class Track:
         self.changes[(middles_s < recording.start_s) | (middles_s > recording.end_s), STATE] = (
             ABSENT
         )
+        self.shown_ticks = int((self.changes[:, STATE] != ABSENT).sum())
         self.cuts = cuts_in(self.changes)
         self._visual = lru_cache(4)(
             lambda n: archive.visual(recording, range(first + n, first + n + 1))
