@@ -10,6 +10,7 @@ import designs_densenet
 import designs_siglip2
 import extraction
 import fidelity
+import growth_fusion
 import growth_storage
 import recordings
 import scale
@@ -34,6 +35,7 @@ PARTS = {
     "search": lambda _, work: search.run(work),
     "text": lambda *_: text_encoding.main(),
     "storage": lambda *_: growth_storage.main(),
+    "fusion": lambda *_: growth_fusion.run(),
     "wti": lambda _, work: scale.run_wti(work),
     "scale": lambda _, work: scale.run(work),
 }
