@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -60,7 +61,8 @@ def cosines(frames: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """(frames, dim) float16 and a unit vector -> (frames,). Equal frames get equal values."""
     found = np.empty(len(frames), np.float32)
     for at in range(0, len(frames), _FRAMES_AT_ONCE):
-        part = frames[at : at + _FRAMES_AT_ONCE].astype(np.float32)
+        # OpenCV turns float16 into float32 many times faster than NumPy does.
+        part = cv2.add(frames[at : at + _FRAMES_AT_ONCE], 0.0, dtype=cv2.CV_32F)
         found[at : at + len(part)] = np.vecdot(part, vector) / np.sqrt(np.vecdot(part, part))
     return found
 
