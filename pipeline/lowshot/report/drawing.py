@@ -96,17 +96,20 @@ class Painter:
 
     def picture(self, slug: str, title: str, draw: partial[Figure], note: str = "") -> Picture:
         """`draw` must get all that it shows through its arguments."""
-        png, pdf, inches = self.renderer(file_name(slug), draw)
+        png, pdf, inches = self.renderer.figure(file_name(slug), draw)
         if self._replaced:
             key = ", ".join(f"{number} {name}" for name, number in self._replaced.items())
             note = f"{note} No installed font can draw these names: {key}.".strip()
             self._replaced.clear()
         return Picture(slug, title, png, note, pdf, inches)
 
+    def has_video(self, clip: Clip) -> bool:
+        return bool(clip.path) and (self.study.root / clip.path).exists()
+
     def frames(self, clip: Clip, count: int, side: int = 160) -> Sample | None:
         """None where the video is not here, as in a workspace on features from elsewhere."""
-        if clip.path and (path := self.study.root / clip.path).exists():
+        if self.has_video(clip):
             with suppress(LowshotError):
                 span: dict[str, Any] = {"start_s": clip.start_s, "end_s": clip.end_s}
-                return sample_clip(path, count, side, shape="own", **span)
+                return sample_clip(self.study.root / clip.path, count, side, shape="own", **span)
         return None

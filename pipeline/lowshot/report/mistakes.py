@@ -1,6 +1,7 @@
 """The clips that the methods got wrong most often, and every clip's scores for programs."""
 
 import io
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
+from lowshot.datasets.clips import Clip
 from lowshot.report.blocks import Cell, Chapter, Picture, Table, number_cell
 from lowshot.report.drawing import NO_FRAMES, Painter
+from lowshot.report.rendering import Rendered
 from lowshot.report.scores import Comparison, Score
+from lowshot.video import SAMPLER_REVISION
 
 _LISTED, _SHOWN, _FRAMES = 20, 8, 3  # clips in the table, clips with frames, and frames of each
 
@@ -49,6 +53,13 @@ def _missed(comparison: Comparison) -> list[tuple[str, str, str, float]]:
     ]
 
 
+def _strip(painter: Painter, clip: Clip) -> Rendered:
+    if not (sample := painter.frames(clip, _FRAMES)):
+        return Rendered()
+    Image.fromarray(np.hstack(list(sample.frames))).save(png := io.BytesIO(), "png")
+    return Rendered(png.getvalue(), inches=4)
+
+
 def mistakes_chapter(painter: Painter) -> Chapter:
     """For the report's first test."""
     comparison = next(iter(painter.study.main), None)
@@ -56,11 +67,12 @@ def mistakes_chapter(painter: Painter) -> Chapter:
         return Chapter("Mistakes")
     pictures = []
     for number, (clip_id, label, answer, wrong) in enumerate(missed[:_SHOWN], 1):
-        if sample := painter.frames(painter.clips[clip_id], _FRAMES):
-            strip, png = Image.fromarray(np.hstack(list(sample.frames))), io.BytesIO()
-            strip.save(png, "png", compress_level=1)
+        slug, clip = f"mistake-{number}", painter.clips[clip_id]
+        made_from = [clip.key, SAMPLER_REVISION, painter.has_video(clip)]
+        png, _, inches = painter.renderer.kept(slug, made_from, partial(_strip, painter, clip))
+        if png:
             note = f"True class: {label}. Wrong in {wrong:.0f}% of its tests, mostly as: {answer}."
-            pictures.append(Picture(f"mistake-{number}", clip_id, png.getvalue(), note, inches=4))
+            pictures.append(Picture(slug, clip_id, png, note, inches=inches))
     rows = [[*map(Cell, names), number_cell(wrong, ".0f")] for *names, wrong in missed]
     header = ["Clip", "True class", "Usual wrong answer", "Wrong (%)"]
     how = (
