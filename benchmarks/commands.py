@@ -17,6 +17,12 @@ from footage import spread
 from lowshot.base.hashes import hash_content
 from timing import environment, print_table, timed
 
+# A head's file, a piece of it, and what takes its place in the nth edit.
+_EDITS = {
+    "prototypes": ("prototypes.py", "(inputs.visual)", "(inputs.visual[:, {} :])"),
+    "cross-modal-probe": ("probe.py", "Positive = 20.0", "Positive = 2{}.0"),
+}
+
 
 def stages(space: Path) -> None:
     """Each kind of stage in a first run."""
@@ -45,14 +51,16 @@ def edits(videos: Path, work: Path) -> None:
     """Each edit changes the head's results. Medians of 5, each beside a run with no edit."""
     timed("lowshot", "init", space := work / "edited", "--videos", videos.absolute())
     timed("dvc", "repro", cwd=space)
-    head = space / "pipeline/lowshot/heads/probe.py"
-    source, times = head.read_text(), []
-    for scale in range(21, 26):
-        head.write_text(source.replace("Positive = 20.0", f"Positive = {scale}.0"))
-        times.append([timed("dvc", "repro", cwd=space).seconds for _ in ("edited", "idle")])
-    edited, idle = map(statistics.median, zip(*times, strict=True))
-    row = ["`cross-modal-probe`", f"{edited:.1f} s", f"{idle:.1f} s", f"{edited / idle:.1f}x"]
-    print_table(["`dvc repro` after an edit of", "Time", "With no edit", "Ratio"], [row])
+    rows = []
+    for name, (file, before, after) in _EDITS.items():
+        head, times = space / "pipeline/lowshot/heads" / file, []
+        source = head.read_text()
+        for number in range(1, 6):
+            head.write_text(source.replace(before, after.format(number)))
+            times.append([timed("dvc", "repro", cwd=space).seconds for _ in ("edited", "idle")])
+        edited, idle = map(statistics.median, zip(*times, strict=True))
+        rows.append([f"`{name}`", f"{edited:.1f} s", f"{idle:.1f} s", f"{edited / idle:.1f}x"])
+    print_table(["`dvc repro` after an edit of", "Time", "With no edit", "Ratio"], rows)
 
 
 def _seconds(job: list[object] | Callable[[], object], space: Path) -> str:
